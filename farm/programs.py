@@ -8,12 +8,11 @@ from typing import Any
 
 from farm.experiment.loading import ExperimentSource, load_experiment
 from farm.experiment.plugins import load_plugins
-from farm.experiment.problems import resolve_problem
-from gpcore.errors import InputError
+from farm.experiment.problems import GRID_KEYS, resolve_problem
+from gpcore.errors import InputError, unknown
 from gpcore.population import Population
 from gpcore.problem import Problem
-
-_GRID_KEYS = ("seeds", "evolution")
+from problems.catalogue import find_problem
 
 
 def load_problem(
@@ -33,9 +32,14 @@ def load_problem(
         loaded = load_experiment(experiment)
         folder = loaded.folder
         load_plugins(loaded.plugin_paths)
+        if name not in (*loaded.experiment.problems, *loaded.experiment.problem):
+            try:
+                find_problem(name)
+            except InputError:
+                raise unknown("problem", name, loaded.experiment.problems) from None
         table = loaded.experiment.problem.get(name, {})
         options = {
-            **{key: value for key, value in table.items() if key not in _GRID_KEYS},
+            **{key: value for key, value in table.items() if key not in GRID_KEYS},
             **options,
         }
     return resolve_problem(name, options, folder, seed).built

@@ -14,6 +14,8 @@ class PluginError(InputError):
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
+    if not isinstance(name, str):
+        return InputError(f"expected the {what}'s name, as text, not {name!r:.80}")
     names = list(known)
     by_folded_case = {candidate.casefold(): candidate for candidate in names}
     nearest = difflib.get_close_matches(name.casefold(), by_folded_case, n=1)

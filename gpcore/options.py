@@ -1,10 +1,11 @@
 """Checks what users write against models and function signatures, and says what is wrong."""
 
+import contextlib
 import functools
 import inspect
 import json
 import typing
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pydantic
@@ -12,6 +13,7 @@ import pydantic
 from gpcore.errors import InputError, unknown
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
+_OPTIONAL_NUMBERS = (int | None, float | None)
 _SHAPES = {
     "tuple_type": "expected a list, in [ ]",
     "dict_type": "expected a table, in { }",
@@ -40,25 +42,37 @@ def validate_keys(where: str, given: Iterable[str], known: Collection[str]) -> N
 
 def validate(where: str, model: type[Model], given: Mapping[str, Any]) -> Model:
     """Build the model, or raise an error that names the key under `where` and its fault."""
+    with checking(where, model, given):
+        return model.model_validate(given)
+
+
+@contextlib.contextmanager
+def checking(where: str, model: type[Model], given: Mapping[str, Any]) -> Iterator[None]:
+    """Around the building of a model from these values."""
     prefix = f"{where}." if where else ""
     validate_keys(where, given, model.model_fields)
     for key, value in given.items():
-        # Pydantic would read true as 1, and the text "1.000" too.
-        if isinstance(value, bool | str) and model.model_fields[key].annotation in (int, float):
+        # Pydantic would read true as 1, and the text "1.000" too. For "none", false will do.
+        kind: Any = model.model_fields[key].annotation
+        numeric = kind in (int, float) or (value is not False and kind in _OPTIONAL_NUMBERS)
+        if numeric and isinstance(value, bool | str):
             raise InputError(f"{prefix}{key}: expected a number, not {json.dumps(value):.80}")
     try:
-        return model.model_validate(given)
+        yield
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         # Past the key itself come the names within a table, or else the branches of a union.
-        key = prefix + ".".join(map(str, fault["loc"][: 2 if fault["type"] in _SHAPES else 1]))
+        place = fault["loc"][:2]
+        if place and not (
+            isinstance(given.get(str(place[0])), Mapping) and fault["type"] in _SHAPES
+        ):
+            place = place[:1]
+        key = (prefix + ".".join(map(str, place))).rstrip(".")
+        if fault["type"] == "missing" and len(fault["loc"]) == 1:
+            raise InputError(f"the key {key} is missing") from None
         message = _SHAPES.get(fault["type"], fault["msg"].removeprefix("Value error, "))
-        shown = (
-            ""
-            if fault["type"] == "missing" or not fault["loc"]
-            else f", not {fault['input']!r:.80}"
-        )
-        raise InputError(f"{key.rstrip('.')}: {message[0].lower()}{message[1:]}{shown}") from None
+        shown = f", not {fault['input']!r:.80}" if place and fault["type"] != "missing" else ""
+        raise InputError(f"{key}: {message[0].lower()}{message[1:]}{shown}") from None
 
 
 @functools.cache

@@ -39,8 +39,18 @@ def _namespace(kind: Kind) -> str:
     return "operator" if kind in OPERATOR_KINDS else kind
 
 
+def plain_function(kind: Kind, target: Any) -> Callable[..., Any]:
+    """The Python function behind what is decorated. Its source is its fingerprint in a store."""
+    plain = getattr(target, "py_func", target)
+    if not hasattr(plain, "__code__"):
+        name = getattr(plain, "__name__", type(plain).__name__)
+        raise PluginError(f"@{kind} goes on a function of your own: write one that calls {name}")
+    return plain
+
+
 def register(definition: Definition) -> None:
     """Add a definition. A user's replaces an earlier one of theirs, as when a cell is run again."""
+    plain_function(definition.kind, definition.function)
     key = (_namespace(definition.kind), definition.name)
     taken = key in _definitions and _definitions[key].builtin
     reserved = key in (("operator", "initial"), ("operator", "reproduction"))
@@ -53,7 +63,7 @@ def declare(kind: Kind, target: Any, **traits: Any) -> Any:
     """The body of a decorator that is used bare, with options, or with a name and options."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        plain = getattr(function, "py_func", function)
+        plain = plain_function(kind, function)
         name = target if isinstance(target, str) else plain.__name__.replace("_", "-")
         register(Definition(kind, name, plain, traits))
         return function

@@ -14,6 +14,7 @@ from gpcore.trees import Forest, Tree
 
 MAX_TYPED_CHARACTERS = 10_000_000
 _SPACE, _OPEN, _CLOSE = b" ()"
+_PREFIX_FORM = "a function comes before its arguments, as in (+ X (* X X))"
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\[[^\]()]*\]|[()]|[^\s()]+')
 
 
@@ -112,7 +113,7 @@ def _parse(language: Language, text: str, wildcards: bool) -> Tree:
         if open_calls:
             open_calls[-1][1] += 1
         elif codes:
-            raise InputError(f"the program goes on after its end, at {token!r}")
+            raise InputError(f"the program goes on after its end, at {token!r}; {_PREFIX_FORM}")
         if token == "(":
             open_calls.append([len(codes), 0])
             code, constant = _function(language, next(tokens, "")), 0.0
@@ -150,8 +151,8 @@ def _function(language: Language, token: str) -> int:
     if name in language.functions:
         return language.functions[name]
     if name in language.terminals or name == WILDCARD:
-        raise InputError(f"{name} is not a function, so it cannot follow '('")
-    raise unknown("function", name, language.functions)
+        raise InputError(f"{name} is not a function, so it cannot follow '('; {_PREFIX_FORM}")
+    raise _unknown_word(language, "function", name, language.functions)
 
 
 def _terminal(language: Language, token: str, wildcards: bool) -> tuple[int, float]:
@@ -168,4 +169,12 @@ def _terminal(language: Language, token: str, wildcards: bool) -> tuple[int, flo
         return language.terminals[name], 0.0
     if name in language.functions:
         raise InputError(f"{name} is a function: write it with its arguments, as ({name} …)")
-    raise unknown("terminal", name, language.terminals)
+    raise _unknown_word(language, "terminal", name, language.terminals)
+
+
+def _unknown_word(language: Language, what: str, name: str, known: dict[str, int]) -> InputError:
+    error = unknown(what, name, known)
+    for other, code in known.items():
+        if re.split(r"[\s(]", other)[0] == name:
+            return InputError(f"{error}. Such a name needs quotes, as in {language.symbols[code]}")
+    return InputError(f"{error}; {_PREFIX_FORM}") if re.search(r"\w[+*/^]+\w", name) else error

@@ -6,6 +6,7 @@ imported on first use, so that a plug-in does not make its workers load the repo
 
 import importlib
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,22 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"gpfarm has no {name!r}")
     # The built-in names must be known before a user's decorator can claim one.
-    importlib.import_module("gpcore.operators.catalogue")
-    importlib.import_module("problems.catalogue")
-    globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    _load("gpcore.operators.catalogue")
+    _load("problems.catalogue")
+    globals()[name] = getattr(_load(_HOMES[name]), name)
     return globals()[name]
+
+
+def _load(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        # Python looks beside the script first, and a user's problems.py is a likely file.
+        package = (error.name or "").partition(".")[0]
+        if package in ("farm", "problems") and package in sys.modules:
+            file = sys.modules[package].__file__
+            raise ImportError(f"{file} hides gpfarm's package {package!r}; rename it") from None
+        raise
 
 
 def __dir__() -> list[str]:

@@ -35,7 +35,6 @@ def read_cells(
     keep_empty_rows: bool = False,
 ) -> pa.Table:
     """The file's cells, without blank lines. Those of a text file stay text."""
-    path = Path(path)
     try:
         if path.suffix.lower() in _OTHER_FORMATS:
             raise InputError("this format is not read; save the table as CSV, TSV or Parquet")

@@ -1,5 +1,6 @@
-"""Reads a CSV, TSV or Parquet file as a dataset."""
+"""Reads a CSV, TSV or Parquet file, or a table in memory, as a dataset."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from problems.dataset import PLAIN_TEXT, Dataset
 
 
 def read_dataset(
-    path: Path,
+    path: str | PathLike[str],
     *,
     separator: str | None = None,
     decimal: str = ".",
@@ -22,8 +23,19 @@ def read_dataset(
     """
     from farm.datasets.cells import read_cells
 
+    path = Path(path).expanduser()
     cells = read_cells(path, separator=separator, skip_rows=skip_rows, encoding=encoding)
-    return dataset_of(Path(path).name, cells, decimal)
+    return dataset_of(path.name, cells, decimal)
+
+
+def in_arrow(name: str, columns: Any) -> Any:
+    """A DataFrame, or a dict of columns, as an Arrow table."""
+    import pyarrow as pa
+
+    try:
+        return pa.table(columns)
+    except (pa.ArrowException, TypeError, ValueError) as fault:
+        raise InputError(f"{name} is neither a file's path nor a table: {fault}") from None
 
 
 def dataset_of(name: str, cells: Any, decimal: str = ".") -> Dataset:

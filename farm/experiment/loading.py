@@ -12,7 +12,6 @@ from typing import Any
 from farm.experiment.model import Experiment
 from farm.presets import presets
 from gpcore.errors import InputError, unknown
-from gpcore.options import validate
 from gpcore.settings import Evolution
 
 MAX_FILE_BYTES = 10_000_000
@@ -48,25 +47,16 @@ def load_experiment(
     elif Path(source).suffix or len(Path(source).parts) > 1:
         raise InputError(f"there is no experiment file {source}")
     else:
-        raise unknown("experiment file or preset", str(source), presets())
+        nearby = sorted(path.name for path in folder.glob("*.toml"))
+        raise unknown("experiment file or preset", str(source), [*presets(), *nearby])
+    if isinstance(overrides, str):
+        overrides = [overrides]
     changes = (
         overrides.items() if isinstance(overrides, Mapping) else map(parse_assignment, overrides)
     )
     for key, value in changes:
         _override(document, _key_path(key), value)
-    _refuse_misplaced_keys(document)
-    return LoadedExperiment(validate("", Experiment, document), folder)
-
-
-def _refuse_misplaced_keys(document: dict[str, Any]) -> None:
-    for key in document.keys() & Evolution.model_fields.keys():
-        raise InputError(f"{key} belongs under [evolution]")
-    # In TOML a key that follows a header is inside that table, which is easy to miss.
-    for table in ("evolution", "sweep"):
-        for key in _table(document, table).keys() & Experiment.model_fields.keys():
-            raise InputError(
-                f"{key} belongs at the top of the file, before [{table}] and every other table"
-            )
+    return LoadedExperiment(Experiment(**{str(key): document[key] for key in document}), folder)
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -85,6 +75,10 @@ def _read(path: Path) -> dict[str, Any]:
             text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))
         ]
         shown = "".join(f": {line!r:.200}" for line in lines)
+        if path.suffix.lower() != ".toml":
+            shown += ". `gpfarm new` writes an experiment, which can name your data and plug-ins"
+        elif any("\\" in line for line in lines):
+            shown += '. Between " and " a backslash is an escape; write a path with / instead'
         raise InputError(f"{path} is not valid TOML: {error}{shown}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None

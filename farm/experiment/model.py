@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, PositiveInt
 
-from gpcore.options import Settings
+from gpcore.errors import InputError
+from gpcore.options import Settings, checking
+from gpcore.settings import Evolution
 
 
 class SchemataSettings(Settings):
@@ -44,3 +46,30 @@ class Experiment(Settings):
     store_populations: bool = True
     #: The seconds after which a run is given up as hung.
     time_limit: float | None = Field(None, gt=0)
+
+    if not TYPE_CHECKING:  # Type checkers derive a better signature from the fields.
+
+        def __init__(self, /, **given: Any) -> None:
+            _refuse_misplaced_keys(given)
+            with checking("", Experiment, given):
+                super().__init__(**given)
+
+
+def _refuse_misplaced_keys(document: Mapping[str, Any]) -> None:
+    for key in document.keys() & Evolution.model_fields.keys():
+        raise InputError(f"{key} belongs under [evolution]")
+    if isinstance(document.get("problems"), Mapping):
+        raise InputError("problems is a list of names; a problem's options go in [problem.LABEL]")
+    for table in ("evolution", "sweep", "mixes"):
+        for key, value in document[table].items() if isinstance(document.get(table), dict) else ():
+            # A mix may have any name.
+            if table != "mixes" or not isinstance(value, Mapping):
+                refuse_top_key(table, key)
+
+
+def refuse_top_key(table: str, key: str) -> None:
+    """In TOML a key that follows a header is inside that table, which is easy to miss."""
+    if key in Experiment.model_fields:
+        raise InputError(
+            f"{key} belongs at the top of the file, before [{table}] and every other table"
+        )

@@ -38,10 +38,10 @@ class Plugin:
 _loaded: dict[str, tuple[Plugin, list[Definition]]] = {}
 
 
-def load_plugins(paths: Iterable[str | PathLike[str]]) -> list[Plugin]:
+def load_plugins(paths: str | PathLike[str] | Iterable[str | PathLike[str]]) -> list[Plugin]:
     """Run these files, so that what they define can be named."""
     plugins, owners = [], dict[tuple[str, str], Plugin]()
-    for path in paths:
+    for path in [paths] if isinstance(paths, str | PathLike) else paths:
         try:
             plugin = Plugin(str(Path(path).absolute()), Path(path).read_text(encoding="utf-8-sig"))
         except (OSError, UnicodeDecodeError) as error:
@@ -65,14 +65,25 @@ def _load(plugin: Plugin) -> list[Definition]:
         module.__file__ = plugin.path
         try:
             exec(compile(plugin.source, plugin.path, "exec"), module.__dict__)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise PluginError(
                 f"the plug-in {plugin.name} failed to load:\n{users_lines(error, plugin.path)}"
+                + _advice(error, plugin)
             ) from error
         _loaded[plugin.module] = plugin, [made for made in definitions() if made not in before]
     for made in _loaded[plugin.module][1]:
         register(made)
     return _loaded[plugin.module][1]
+
+
+def _advice(error: BaseException, plugin: Plugin) -> str:
+    beside = Path(plugin.path).parent / f"{getattr(error, 'name', '')}.py"
+    if isinstance(error, ModuleNotFoundError) and beside.is_file():
+        return (
+            f"\nA plug-in travels to the workers alone, so it cannot import {beside.name}: move "
+            "that code into it, or install it as a package"
+        )
+    return ""
 
 
 def users_lines(error: BaseException, path: str) -> str:

@@ -4,21 +4,27 @@ import hashlib
 import json
 import typing
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic_core import to_jsonable_python
 
+from farm.datasets.reading import dataset_of, in_arrow, read_dataset
 from farm.experiment.cell import ProblemSpec
+from farm.experiment.model import refuse_top_key
 from farm.experiment.plugins import fingerprints, users_lines
 from gpcore.errors import InputError, PluginError
 from gpcore.options import validate_keys
 from gpcore.problem import Problem
 from gpcore.registry import Definition, definitions
+from gpcore.settings import Evolution
 from problems.catalogue import find_problem, make_problem, option_parameters, problem_options
 from problems.dataset import Dataset
 
+#: The keys of the table that are the grid's, and not options of the problem.
+GRID_KEYS = ("seeds", "evolution", "modules_from")
 _READING_KEYS = {"separator": str, "decimal": str, "skip_rows": int, "encoding": str}
 
 
@@ -35,9 +41,16 @@ def resolve_problem(
     """Check the options, read the data files that they name, and build the problem once."""
     given = dict(table)
     kind = str(given.pop("kind", label))
-    definition, _ = find_problem(kind)
+    try:
+        definition, _ = find_problem(kind)
+    except InputError as error:
+        if "kind" in table or "path" not in table:
+            raise
+        advice = f'For a table of data, add kind = "table" to [problem.{label}]'
+        raise InputError(f"{error}. {advice}") from None
+    names = [parameter.name for parameter in option_parameters(definition)]
+    _refuse_misplaced_keys(label, [key for key in given if key not in names])
     if file_options := _dataset_options(definition):
-        names = [parameter.name for parameter in option_parameters(definition)]
         validate_keys(f"problem.{label}", given, [*names, *_READING_KEYS])
         reading = {key: given.pop(key) for key in _READING_KEYS if key in given}
         for key, value in reading.items():
@@ -46,10 +59,8 @@ def resolve_problem(
                     f"problem.{label}.{key}: expected {_READING_KEYS[key].__name__}, not {value!r}"
                 )
         for key in file_options:
-            if isinstance(given.get(key), str | Path):
-                from farm.datasets.reading import read_dataset
-
-                given[key] = read_dataset(folder / Path(given[key]).expanduser(), **reading)
+            if given.get(key) is not None:
+                given[key] = _dataset(f"problem.{label}.{key}", given[key], folder, reading)
     options = problem_options(kind, given, label)
     built = _build(definition, kind, seed, options)
     datasets = {}
@@ -63,6 +74,25 @@ def resolve_problem(
     plugins = fingerprints(_definitions_of(definition, built))
     spec = ProblemSpec(kind=kind, options=to_jsonable_python(options), plugins=plugins)
     return ResolvedProblem(spec, datasets, built)
+
+
+def _refuse_misplaced_keys(label: str, strays: list[str]) -> None:
+    for key in strays:
+        if key in Evolution.model_fields:
+            raise InputError(
+                f"{key} belongs under [evolution], or in [problem.{label}] as "
+                f"evolution = {{ {key} = … }}"
+            )
+        if key not in GRID_KEYS:
+            refuse_top_key(f"problem.{label}", key)
+
+
+def _dataset(where: str, given: Any, folder: Path, reading: Mapping[str, Any]) -> Dataset:
+    if isinstance(given, Dataset):
+        return given
+    if isinstance(given, str | PathLike):
+        return read_dataset(folder / Path(given).expanduser(), **reading)
+    return dataset_of(where, in_arrow(where, given), reading.get("decimal", "."))
 
 
 def build_problem(spec: ProblemSpec, seed: int, datasets: Mapping[str, Dataset]) -> Problem:

@@ -12,7 +12,7 @@ import pyarrow.csv
 from numpy.typing import ArrayLike
 
 from farm.datasets.cells import read_cells
-from farm.datasets.reading import dataset_of
+from farm.datasets.reading import dataset_of, in_arrow
 from farm.formulas.finding import typed_formula
 from farm.formulas.formula import Formula
 from farm.table_files import spreadsheet_safe, write_table_file
@@ -48,7 +48,8 @@ def predict(
             raise InputError(f"{out} is the table being read; write the predictions elsewhere")
         name = path.name
     else:
-        name, cells = "the table", _in_arrow(data.columns if isinstance(data, Dataset) else data)
+        name = "the data"
+        cells = in_arrow(name, data.columns if isinstance(data, Dataset) else data)
     dataset = dataset_of(name, cells, decimal)
     if isinstance(formula, str):
         formula = typed_formula(formula, dataset)
@@ -74,13 +75,6 @@ def _flat(table: pa.Table) -> pa.Table:
         if pa.types.is_nested(field.type) or "binary" in str(field.type):
             raise InputError(f"CSV cannot hold the column {field.name!r}; write a .parquet file")
     return table
-
-
-def _in_arrow(columns: Mapping[str, ArrayLike]) -> pa.Table:
-    try:
-        return pa.table(columns)
-    except (pa.ArrowException, TypeError, ValueError) as fault:
-        raise InputError(f"the data is neither a file's path nor a table: {fault}") from None
 
 
 def _with_nulls(numbers: ArrayLike) -> pa.Array:

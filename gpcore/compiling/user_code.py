@@ -8,6 +8,7 @@ import re
 import traceback
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,14 +28,24 @@ class SlowPluginWarning(UserWarning):
     """A user's function works, but not at compiled speed."""
 
     def __init__(self, function: Function) -> None:
-        super().__init__(
-            f"{where_defined(function)}: Numba cannot compile {function.__name__}, "
-            "so it runs as plain Python"
-        )
+        super().__init__(f"Numba cannot compile {function.__name__}, so it runs as plain Python")
+
+
+def warn_of_slowness(function: Function, error: Exception) -> None:
+    """The warning shows the line that Numba objects to, or else the function's first."""
+    code = function.__code__
+    # Numba shortens paths in its messages.
+    named = re.search(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', str(error))
+    line = int(named[1]) if named else code.co_firstlineno
+    warnings.warn_explicit(
+        SlowPluginWarning(function), SlowPluginWarning, code.co_filename, line, function.__module__
+    )
 
 
 def where_defined(function: Function) -> str:
     """The file and line of a function, as tracebacks give them."""
+    if not hasattr(function, "__code__"):
+        return f"{function!r:.80}"
     return f'File "{function.__code__.co_filename}", line {function.__code__.co_firstlineno}'
 
 
@@ -58,7 +69,7 @@ def run_operator(
         loop = specialise(template, function) if compiled else template(function)
         return loop(rng, *arguments)
     _refuse_own_generators(function)
-    seed, uncompilable = int(rng.state[0]) >> 32, False
+    seed, objection = int(rng.state[0]) >> 32, None
     # Numba lets `array.flat` write into read-only arrays.
     if compiled and function not in _plain_python and "flat" not in function.__code__.co_names:
         state, loop = rng.state.copy(), specialise(template, function)
@@ -68,13 +79,14 @@ def run_operator(
         except Exception as error:
             # Compiled code gives no line numbers, so the call is repeated in plain Python: a real
             # mistake then raises at the user's own line.
-            uncompilable = isinstance(error, NumbaError) or not loop.signatures  # type: ignore[attr-defined]
+            if isinstance(error, NumbaError) or not loop.signatures:  # type: ignore[attr-defined]
+                objection = error
             rng.state[:] = state
     with _python_generators_seeded(seed):
         result = template(function)(rng, *arguments)
-    if uncompilable:
+    if objection:
         _plain_python.add(function)
-        warnings.warn(SlowPluginWarning(function), stacklevel=1)
+        warn_of_slowness(function, objection)
     return result
 
 

@@ -127,6 +127,9 @@ def test_a_program_2000_deep_parses_prints_and_runs():
         ("()", "name must follow each '('"),
         ("((sin X))", "name must follow each '('"),
         ("(", "name must follow each '('"),
+        ("X * X", "a function comes before its arguments"),
+        ("(X * X)", "a function comes before its arguments"),
+        ("X*X", "a function comes before its arguments"),
         ("(X)", "X is not a function"),
         ("(# X)", "# is not a function"),
         ("(SIN X)", "unknown function 'SIN'; did you mean 'sin'?"),
@@ -148,6 +151,11 @@ def test_bad_text_is_refused_with_its_cause(text, message):
 def test_a_number_is_refused_where_there_are_none():
     with pytest.raises(InputError, match="unknown terminal '1'"):
         parse_program(make_problem("parity-3").language, "(AND D0 1)")
+
+
+def test_a_name_that_lacks_its_quotes_is_shown_with_them():
+    with pytest.raises(InputError, match=re.escape('quotes, as in "Mass (g)"')):
+        parse_program(Language([Primitive("f", 1), Primitive("Mass (g)")]), "(f Mass (g))")
 
 
 def test_text_past_the_limit_is_refused():

@@ -6,6 +6,8 @@ import pytest
 
 from farm.experiment.grid import make_grid
 from farm.experiment.loading import load_experiment
+from farm.experiment.model import Experiment
+from farm.programs import load_problem
 from gpcore.errors import InputError
 
 CLEAN = """\
@@ -102,7 +104,20 @@ QUARTIC = 'problems = ["quartic"]\n'
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "problems: field required"),
+        ("", "the key problems is missing"),
+        ('[problems.wine]\nkind = "table"', "go in [problem.LABEL]"),
+        ('problems = ["wine"]\n[problem.wine]\npath = "a.csv"', 'add kind = "table"'),
+        ('problems = ["table"]\n[problem.table]\npath = 3', "path is neither a file's path nor"),
+        (QUARTIC + 'plugins = ["C:\\Users\\a.py"]', "write a path with /"),
+        (QUARTIC + "time_limit = true", "time_limit: expected a number"),
+        (QUARTIC + "[evolution]\nmax_evaluations = true", "expected a number"),
+        (
+            QUARTIC + "[mixes]\na = { scpc = 1 }\nseeds = 3",
+            "at the top of the file, before [mixes]",
+        ),
+        (QUARTIC + "[problem.quartic]\nplugins = []", "plugins belongs at the top"),
+        (QUARTIC + "[problem.quartic]\npopulation = 9", "evolution = { population = … }"),
+        (QUARTIC + "[problem.quartic]\nconstants = 3", "quartic.constants: expected a list"),
         ("My experiment\n" + QUARTIC, "not valid TOML"),
         ("problems = [“quartic”]", "line 1"),
         (QUARTIC + "seeds =\xa03", r"'seeds =\xa03'"),
@@ -160,8 +175,33 @@ def test_a_huge_sweep_is_refused_before_it_is_expanded(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "message"),
-    [("quikstart", "did you mean 'quickstart'"), ("none.toml", "no experiment file")],
+    [
+        ("quikstart", "did you mean 'quickstart'"),
+        ("none.toml", "no experiment file"),
+        ("mine", "did you mean 'mine.toml'"),
+        ("mine.csv", "`gpfarm new` writes an experiment"),
+    ],
 )
-def test_a_missing_experiment_is_named(source, message):
+def test_a_missing_experiment_is_named(source, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.toml").write_text(QUARTIC)
+    (tmp_path / "mine.csv").write_text("x,y\n1,2\n")
     with pytest.raises(InputError, match=message):
         load_experiment(source)
+
+
+def test_an_experiment_in_python_is_checked_like_a_file():
+    with pytest.raises(InputError, match="population belongs under"):
+        Experiment(problems=["quartic"], population=3)
+    with pytest.raises(InputError, match="problems: expected a list"):
+        Experiment(problems="quartic")
+    named_like_a_key = Experiment(problems=["quartic"], mixes={"seeds": {"scpc": 1}})
+    assert load_experiment(named_like_a_key, "seeds=2").experiment.seeds == 2
+
+
+def test_one_problem_of_an_experiment_is_loaded_without_the_grids_keys():
+    table = {"kind": "parity-3", "seeds": 2, "evolution": {}, "modules_from": "elsewhere"}
+    experiment = {"problems": ["small"], "problem": {"small": table}}
+    assert "D2" in load_problem("small", experiment=experiment).language.terminals
+    with pytest.raises(InputError, match="did you mean 'small'"):
+        load_problem("smal", experiment=experiment)

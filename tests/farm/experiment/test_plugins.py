@@ -1,9 +1,13 @@
 """Plug-in files and users' problems."""
 
+import sys
+import types
+
 import numpy as np
 import pytest
 
 import gpfarm
+from gpcore.compiling.user_code import SlowPluginWarning, warn_of_slowness
 from tests.in_process import gpfarm_command
 
 pytestmark = pytest.mark.usefixtures("own_definitions", "no_ray")
@@ -54,6 +58,16 @@ def experiment(tmp_path, mixes=None, **files):
         ("return Counting()", "return Counting", 11, "must return a Problem"),
         ("def counting(seed)", "def counting()", 11, "takes the seed"),
         ("def counting(", "def quartic(", 11, "built-in"),
+        ("class Counting", "@problem\nclass Counting", 4, "write one that calls Counting"),
+        ("\nclass Counting", "import sys; sys.exit()\nclass Counting", 3, "SystemExit"),
+        ("from gpfarm", "from mine", 1, r"cannot import mine\.py"),
+        (
+            "\nclass Counting",
+            "import gpfarm; gpfarm.primitive(abs)\nclass Counting",
+            3,
+            "calls abs",
+        ),
+        ("Counting()", "__import__('gpfarm').Regression({'x': [1]}, [1], [abs])", 13, "as text"),
     ],
 )
 def test_a_mistake_on_loading_points_to_its_line(tmp_path, old, new, line, cause):
@@ -81,6 +95,52 @@ def test_a_mistake_in_scoring_points_to_its_line(tmp_path, score, line, cause):
     for message in (outcome.store.status[0].failures[0], typed.errors):
         assert f'mine.py", line {line}' in message
         assert cause in message
+
+
+def test_status_shows_a_cause_that_runs_share_once(tmp_path):
+    described = experiment(tmp_path, mine=COUNTING.replace("- 9", "/ 0"))
+    gpfarm.run({**described, "seeds": 3}, tmp_path / "out", quiet=True)
+    shown = gpfarm_command("status", tmp_path / "out").output
+    assert "seed 0 and 2 more:" in shown
+    assert shown.count("score raised ZeroDivisionError") == 1
+
+
+def test_a_store_explains_a_typed_program_unless_it_has_a_problems_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gpfarm.run(experiment(tmp_path, mine=COUNTING), "out")
+    assert gpfarm_command("explain", "out", "ONE").output.startswith("error 8,")
+    (tmp_path / "out").rename("parity-3")
+    assert gpfarm_command("explain", "parity-3", "TRUE").output.startswith("error 4,")
+
+
+def test_a_plain_problem_draws_random_constants(tmp_path):
+    source = COUNTING.replace("1)])", '1), Primitive("", constant=True)], constants=(2, 3))')
+    (tmp_path / "mine.py").write_text(source)
+    gpfarm.load_plugins(tmp_path / "mine.py")
+    [first] = gpfarm.evolve("counting", population=10, generations=1)
+    drawn = {value for tree in first.population for value in tree.constants[tree.codes == 2]}
+    assert len(drawn) > 10
+    assert all(2 <= value <= 3 for value in drawn)
+
+
+def test_a_slow_operator_is_shown_at_the_line_that_numba_objects_to():
+    def slow():
+        pass
+
+    for objection, line in (('File "../test_plugins.py", line 7:', 7), ("", None)):
+        with pytest.warns(SlowPluginWarning) as caught:
+            warn_of_slowness(slow, Exception(objection))
+        [warned] = caught
+        assert (warned.filename, warned.lineno) == (__file__, line or slow.__code__.co_firstlineno)
+
+
+def test_a_users_file_that_hides_a_package_is_named(tmp_path, monkeypatch):
+    hiding = types.ModuleType("problems")
+    hiding.__file__ = str(tmp_path / "problems.py")
+    monkeypatch.setitem(sys.modules, "problems", hiding)
+    monkeypatch.delitem(sys.modules, "problems.catalogue")
+    with pytest.raises(ImportError, match=r"problems\.py hides gpfarm's package"):
+        gpfarm.__getattr__("run")
 
 
 def test_a_changed_plug_in_is_refused_and_a_further_one_is_not(tmp_path):

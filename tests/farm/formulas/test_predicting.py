@@ -4,16 +4,16 @@ import csv
 import io
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import gpfarm
-from farm.cli import main
+from tests.in_process import gpfarm_command
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "table_regression"
 NEW = EXAMPLE / "new_trials.csv"
@@ -29,18 +29,10 @@ def results(tmp_path_factory):
     return folder / "results"
 
 
-@pytest.fixture
-def command(monkeypatch, capsys):
-    def command(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["gpfarm", *map(str, arguments)])
-        monkeypatch.setattr("signal.signal", lambda *_: None)
-        with pytest.raises(SystemExit) as stop:
-            main()
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    return command
+def command(*arguments, status=0):
+    done = gpfarm_command(*arguments)
+    assert done.status == status, done.errors
+    return done.errors if status else done.output
 
 
 def test_the_formula_is_the_best_in_training_and_has_its_stored_errors(results):
@@ -52,7 +44,7 @@ def test_the_formula_is_the_best_in_training_and_has_its_stored_errors(results):
     assert gpfarm.formula(results).error == min(run["best_error"] for run in runs)
 
 
-def test_predict_matches_columns_by_name_and_agrees_with_the_printed_source(results, command):
+def test_predict_matches_columns_by_name_and_agrees_with_the_printed_source(results):
     rows = list(csv.DictReader(io.StringIO(command("predict", results, NEW))))
     assert [row.pop("Trial") for row in rows] == ["N1", "N2", "N3", "N4"]
     columns = {name: [float(row[name] or "nan") for row in rows] for name in rows[0]}
@@ -63,14 +55,14 @@ def test_predict_matches_columns_by_name_and_agrees_with_the_printed_source(resu
     np.testing.assert_allclose(columns["prediction"], periods, rtol=0.15)
 
 
-def test_a_typed_program_gets_the_stores_scaling_or_none(results, command):
+def test_a_typed_program_gets_the_stores_scaling_or_none(results):
     typed = "--program", '"Length (m)"', "--json"
     scaled = json.loads(command("predict", results, NEW, *typed))
     assert scaled["predictions"][1] == scaled["intercept"] + scaled["slope"] != 1
     assert json.loads(command("predict", NEW, *typed))["predictions"] == [0.25, 1, None, 2]
 
 
-def test_the_formula_command_prints_each_form(results, command):
+def test_the_formula_command_prints_each_form(results):
     typed = "--program", '(/ "Length (m)" 2)'
     described = json.loads(command("formula", results, *typed, "--json"))
     assert described["latex"].startswith(r"\text{Period (s)} = ")
@@ -101,7 +93,7 @@ def test_categories_from_parquet_are_safe_too_and_lists_are_refused(tmp_path):
         gpfarm.predict("x", {**columns, "many": [[1]]}, tmp_path / "out.csv")
 
 
-def test_neither_the_input_nor_a_store_is_overwritten(results, command, tmp_path):
+def test_neither_the_input_nor_a_store_is_overwritten(results, tmp_path):
     source, link = Path(shutil.copy(NEW, tmp_path)), tmp_path / "link.csv"
     link.symlink_to(source)
     assert "being read" in command("predict", results, link, "--out", source, status=2)
@@ -110,7 +102,7 @@ def test_neither_the_input_nor_a_store_is_overwritten(results, command, tmp_path
     assert "store's own files" in command("predict", results, NEW, "--out", stored, status=2)
 
 
-def test_bad_input_is_named(results, command, tmp_path):
+def test_bad_input_is_named(results, tmp_path):
     (tmp_path / "other.csv").write_text("length (m),b\n1,oops\n2,3\n")
     other = tmp_path / "other.csv"
     assert "did you mean 'length (m)'" in command("predict", results, other, status=2)
@@ -127,3 +119,20 @@ def test_a_store_of_several_problems_needs_a_choice(tmp_path):
         gpfarm.formula(tmp_path)
     with pytest.raises(gpfarm.InputError, match="only a regression problem"):
         gpfarm.formula(tmp_path, problem="parity-3")
+
+
+def test_a_table_in_memory_gives_the_run_of_its_file(tmp_path, monkeypatch):
+    def made(data):
+        table = {"path": data, "target": "Period (s)"}
+        experiment = gpfarm.Experiment(
+            problems=["table"],
+            problem={"table": table},
+            seeds=1,
+            evolution={"population": 10, "generations": 2},
+        )
+        return gpfarm.run(experiment, tmp_path, workers=0, quiet=True).made
+
+    monkeypatch.setenv("HOME", str(EXAMPLE))
+    assert made(gpfarm.read_dataset("~/pendulum.csv")) == 1
+    # The store would refuse other data.
+    assert made(pd.read_csv(EXAMPLE / "pendulum.csv")) == 0
