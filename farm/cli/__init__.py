@@ -4,9 +4,11 @@ import importlib
 import io
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+from farm import __version__
 from farm.errors import FarmError
 from farm.garbage import collect_garbage_rarely
 from gpcore.errors import InputError
@@ -30,6 +32,8 @@ COMMANDS = {
 
 app = typer.Typer(
     help="A run farm for genetic programming research.",
+    epilog="To see it work: gpfarm run quickstart --out results",
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -39,9 +43,25 @@ for _name, _place in COMMANDS.items():
     _module, _function = _place.split(".")
     # A program may be a negative number, which is no option.
     _settings = {"ignore_unknown_options": _name in ("eval", "explain")}
-    app.command(_name, context_settings=_settings)(
-        getattr(importlib.import_module(f"farm.cli.{_module}"), _function)
-    )
+    _command = getattr(importlib.import_module(f"farm.cli.{_module}"), _function)
+    # Left to itself, the list of commands cuts their summaries short.
+    _summary = (_command.__doc__ or "").partition("\n")[0]
+    app.command(_name, context_settings=_settings, short_help=_summary)(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gpfarm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -13,7 +13,11 @@ if TYPE_CHECKING:
 
 FromExperiment = Annotated[
     str | None,
-    Option("--experiment", help="Take the problem's options and plug-ins from this experiment."),
+    Option(
+        "--experiment",
+        metavar="EXPERIMENT",
+        help="Take the problem's options and plug-ins from this experiment.",
+    ),
 ]
 ProblemOptions = Annotated[
     list[str] | None,
@@ -44,9 +48,11 @@ def named_problem(
 
 
 def evaluate(
-    problem: Annotated[str, Argument(help="A problem's name, or its label in --experiment.")],
-    program: Annotated[str, Argument(help="Such as '(IF A0 D1 D2)'.")],
-    seed: Annotated[int, Option(help="Chooses the cases, where they are random.")] = 0,
+    problem: Annotated[
+        str, Argument(metavar="PROBLEM", help="A problem's name, or its label in --experiment.")
+    ],
+    program: Annotated[str, Argument(metavar="PROGRAM", help="Such as '(IF A0 D1 D2)'.")],
+    seed: Annotated[int, Option(metavar="N", help="Chooses the cases, where they are random.")] = 0,
     picture: Annotated[
         Path | None, Option(metavar="FILE", help="Draw what an agent does: .png, .svg or .pdf.")
     ] = None,

@@ -26,16 +26,26 @@ def explain(
         str,
         Argument(metavar="PROBLEM|RESULTS", help="A problem's name, or a store."),
     ],
-    program: Annotated[str | None, Argument(help="Such as '(IF A0 D1 D2)'.")] = None,
-    problem: Annotated[str | None, Option(help="Chooses the run in a store.")] = None,
-    variant: Annotated[str | None, Option(help="Chooses the run in a store.")] = None,
-    mix: Annotated[str | None, Option(help="Chooses the run in a store.")] = None,
-    seed: Annotated[int | None, Option(help="Chooses the run, or a typed program's cases.")] = None,
-    generation: Annotated[
-        int | None, Option(help="By default, that of the run's solution or best.")
+    program: Annotated[
+        str | None, Argument(metavar="PROGRAM", help="Such as '(IF A0 D1 D2)'.")
     ] = None,
-    individual: Annotated[int | None, Option(help="By default, the generation's best.")] = None,
-    neutraliser: Annotated[str, Option(help="identity or mean.")] = "identity",
+    problem: Annotated[
+        str | None, Option(metavar="LABEL", help="Chooses the run in a store.")
+    ] = None,
+    variant: Annotated[
+        str | None, Option(metavar="KEY=VALUE", help="Chooses the run in a store.")
+    ] = None,
+    mix: Annotated[str | None, Option(metavar="MIX", help="Chooses the run in a store.")] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Chooses the run, or a typed program's cases.")
+    ] = None,
+    generation: Annotated[
+        int | None, Option(metavar="N", help="By default, that of the run's solution or best.")
+    ] = None,
+    individual: Annotated[
+        int | None, Option(metavar="N", help="By default, the generation's best.")
+    ] = None,
+    neutraliser: Annotated[str, Option(metavar="NAME", help="identity or mean.")] = "identity",
     picture: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the tree: .png, .svg or .pdf.")
     ] = None,
@@ -47,7 +57,7 @@ def explain(
     """Show what each subtree of one program contributes, its dead code, and a pruned program.
 
     Give a problem and a program, or a store and enough keys to choose one of its runs. With a
-    store, --problem and a program, that program is explained on the run's cases.
+    store and a program, that program is explained on the run's cases.
     """
     import dataclasses
 
@@ -58,7 +68,11 @@ def explain(
 
     if program is not None and (generation, individual) != (None, None):
         raise InputError("give either a program, or the generation and individual of a stored one")
-    if program is not None and (problem, variant, mix) == (None, None, None):
+    if (
+        program is not None
+        and (problem, variant, mix) == (None, None, None)
+        and (experiment or assignments or not _is_only_a_store(source, plugins))
+    ):
         built = named_problem(source, seed or 0, experiment, assignments, plugins)
     else:
         if experiment or assignments:
@@ -91,6 +105,21 @@ def explain(
         return print(f"{dead} Nothing can be pruned.")
     print(f"{dead} Pruned to {found.pruned_size:,}, with the same result on every case:")
     print(found.pruned)
+
+
+def _is_only_a_store(source: str, plugins: list[Path] | None) -> bool:
+    """A store is often named after its problem, and then the problem is meant."""
+    from farm.experiment.plugins import load_plugins
+    from farm.store.files import Files
+    from farm.store.metadata import is_store
+    from problems.catalogue import find_problem
+
+    load_plugins(plugins or ())
+    try:
+        find_problem(source)
+    except InputError:
+        return is_store(Files(source))
+    return False
 
 
 def _tree_lines(found: "Explanation") -> Iterator[str]:

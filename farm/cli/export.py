@@ -12,7 +12,10 @@ from farm.cli.output import print_json
 def export(
     results: Results,
     table: Annotated[
-        str, Argument(help="runs, generations, operators, populations, or a table of a pass.")
+        str,
+        Argument(
+            metavar="TABLE", help="runs, generations, operators, populations, or a table of a pass."
+        ),
     ],
     out: Annotated[Path, Option(metavar="FILE", help="A .parquet or .csv file.")],
     problem: Problems = None,
@@ -20,7 +23,7 @@ def export(
     mix: Mixes = None,
     seed: Seeds = None,
     generation: Annotated[
-        list[int] | None, Option(help="Only this generation. Repeatable.")
+        list[int] | None, Option(metavar="N", help="Only this generation. Repeatable.")
     ] = None,
     schema_pass: PassId = None,
     as_json: Json = False,

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from farm.formulas.formula import Formula
 
 Program = Annotated[
-    str | None, Option(help="Such as '(* x y)', in place of the best by training error.")
+    str | None,
+    Option(metavar="TEXT", help="Such as '(* x y)', in place of the best by training error."),
 ]
 
 
@@ -97,10 +98,12 @@ def predict(
     variant: Variants = None,
     mix: Mixes = None,
     seed: Seeds = None,
-    separator: Annotated[str | None, Option(help="Found from the file by default.")] = None,
-    decimal: Annotated[str, Option(help="The decimal mark: . or ,")] = ".",
-    skip_rows: Annotated[int, Option(help="The lines above the header.")] = 0,
-    encoding: Annotated[str, Option(help="Such as cp1252 or utf-16.")] = "utf-8",
+    separator: Annotated[
+        str | None, Option(metavar="MARK", help="Found from the file by default.")
+    ] = None,
+    decimal: Annotated[str, Option(metavar="MARK", help="The decimal mark: . or ,")] = ".",
+    skip_rows: Annotated[int, Option(metavar="N", help="The lines above the header.")] = 0,
+    encoding: Annotated[str, Option(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8",
     plugins: Plugins = None,
     as_json: Json = False,
 ) -> None:

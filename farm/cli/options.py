@@ -17,7 +17,9 @@ WorkerCount = Annotated[
     int | None,
     Option("--workers", metavar="N", help="Every core by default; 0 works in this process."),
 ]
-Address = Annotated[str | None, Option("--address", help="Join the Ray cluster at this address.")]
+Address = Annotated[
+    str | None, Option("--address", metavar="ADDRESS", help="Join the Ray cluster at this address.")
+]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. Repeatable.")
 ]
@@ -27,7 +29,16 @@ Plugins = Annotated[
 PassId = Annotated[
     str | None, Option("--pass", metavar="ID", help="A schema pass; the latest by default.")
 ]
-Problems = Annotated[list[str] | None, Option("--problem", help="Only this problem. Repeatable.")]
-Variants = Annotated[list[str] | None, Option("--variant", help="Only this variant. Repeatable.")]
-Mixes = Annotated[list[str] | None, Option("--mix", help="Only this mix. Repeatable.")]
-Seeds = Annotated[list[int] | None, Option("--seed", help="Only this seed. Repeatable.")]
+Problems = Annotated[
+    list[str] | None, Option("--problem", metavar="LABEL", help="Only this problem. Repeatable.")
+]
+Variants = Annotated[
+    list[str] | None,
+    Option("--variant", metavar="KEY=VALUE", help="Only this variant. Repeatable."),
+]
+Mixes = Annotated[
+    list[str] | None, Option("--mix", metavar="MIX", help="Only this mix. Repeatable.")
+]
+Seeds = Annotated[
+    list[int] | None, Option("--seed", metavar="SEED", help="Only this seed. Repeatable.")
+]

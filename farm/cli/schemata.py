@@ -14,28 +14,37 @@ def schemata(
     results: Results,
     pattern: Annotated[
         list[str] | None,
-        Option(help="Scan for this, such as '(exp #)', in place of selecting. Repeatable."),
+        Option(
+            metavar="TEXT",
+            help="Scan for this, such as '(exp #)', in place of selecting. Repeatable.",
+        ),
     ] = None,
-    neutraliser: Annotated[str | None, Option(help="identity (the default) or mean.")] = None,
+    neutraliser: Annotated[
+        str | None, Option(metavar="NAME", help="identity (the default) or mean.")
+    ] = None,
     instances: Annotated[
         bool, Option("--instances", help="Also store a row for each instance.")
     ] = False,
     min_support: Annotated[
-        float | None, Option(help="The share of the last generation that must hold a schema: 0.5.")
+        float | None,
+        Option(
+            metavar="SHARE", help="The share of the last generation that must hold a schema: 0.5."
+        ),
     ] = None,
     min_depth: Annotated[
-        int | None, Option(help="The least depth of a selected subtree: 2.")
+        int | None, Option(metavar="N", help="The least depth of a selected subtree: 2.")
     ] = None,
     sample: Annotated[
         str | None,
         Option(metavar="N|all", help="The most instances to measure for a schema and generation."),
     ] = None,
     dead_code_sample: Annotated[
-        int | None, Option(help="Individuals to search for dead code in each generation: 50.")
+        int | None,
+        Option(metavar="N", help="Individuals to search for dead code in each generation: 50."),
     ] = None,
     modules: Annotated[bool, Option(help="Count every run's schemata in every other run.")] = True,
     seed: Annotated[
-        int | None, Option(help="The seed of generalisation and of the samples: 0.")
+        int | None, Option(metavar="N", help="The seed of generalisation and of the samples: 0.")
     ] = None,
     problem: Problems = None,
     workers: WorkerCount = None,

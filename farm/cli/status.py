@@ -1,6 +1,7 @@
 """`gpfarm status`."""
 
 import sys
+from collections.abc import Sequence
 
 from farm.cli.options import Json, Results
 from farm.cli.output import print_json, print_table
@@ -45,9 +46,19 @@ def status(results: Results, as_json: Json = False) -> None:
                 f"schema pass {found_pass.id}: {found_pass.runs:,} runs, "
                 f"{found_pass.settings['neutraliser']} neutraliser"
             )
-        for key, why in troubles[:_TROUBLES_SHOWN]:
-            print(f"\n{key}:\n{why.rstrip()}")
-        if len(troubles) > _TROUBLES_SHOWN:
-            print(f"\n… and {len(troubles) - _TROUBLES_SHOWN:,} more; --json lists them all.")
+        _print_troubles(troubles)
     if troubles:
         sys.exit(1)
+
+
+def _print_troubles(troubles: Sequence[tuple[object, str]]) -> None:
+    """Each cause once, since one mistake tends to fail every run of its cells."""
+    by_cause: dict[str, list[object]] = {}
+    for key, why in troubles:
+        by_cause.setdefault(why, []).append(key)
+    causes = list(by_cause.items())
+    for why, (first, *others) in causes[:_TROUBLES_SHOWN]:
+        also = f" and {len(others):,} more" if others else ""
+        print(f"\n{first}{also}:\n{why.rstrip()}")
+    if hidden := sum(len(keys) for _, keys in causes[_TROUBLES_SHOWN:]):
+        print(f"\n… and {hidden:,} more; --json lists them all.")

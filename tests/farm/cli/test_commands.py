@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from farm import __version__
+from farm.experiment.loading import load_experiment
 from tests.in_process import gpfarm_command
 
 pytestmark = pytest.mark.usefixtures("no_ray")
@@ -13,13 +15,14 @@ BRIEF = ("--set", "seeds=2", "--set", "population=20", "--set", "generations=3")
 
 def test_help_imports_nothing_heavy():
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "farm", "--help"],
+        [sys.executable, "-X", "importtime", "-m", "gpfarm", "-h"],
         capture_output=True,
         text=True,
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
+    assert "..." not in done.stdout.partition("Commands:")[2]
     assert not imported & {"numpy", "numba", "pyarrow", "pydantic", "ray", "matplotlib", "duckdb"}
 
 
@@ -49,6 +52,16 @@ def test_the_starter_runs_and_is_never_overwritten(tmp_path):
         "export", out, "populations", "--out", tmp_path / "a.csv", *filters, "--json"
     )
     assert exported.json()["rows"] == 40
+
+
+def test_the_version_is_printed():
+    assert gpfarm_command("--version") == (0, f"gpfarm {__version__}\n", "")
+
+
+def test_a_preset_is_copied_to_be_edited(tmp_path):
+    file = tmp_path / "new folder" / "mine.toml"
+    assert gpfarm_command("new", file, "--from", "majeed").status == 0
+    assert load_experiment(file).experiment == load_experiment("majeed").experiment
 
 
 def test_eval():
@@ -102,6 +115,7 @@ def test_list():
         (("run", "quickstart", "--out", "out", "--workers", "-1"), "workers"),
         (("run", "quickstart", "--out", "out", "--set", "problems=[quartic]"), "quotes"),
         (("run", "quickstart", "--out", "ftp://host/out"), "s3://"),
+        (("new", "a/b.toml", "--from", "majid"), "did you mean 'majeed'"),
         (("status", "nowhere"), "not a gpfarm store"),
         (("export", "nowhere", "runs", "--out", "a.csv"), "not a gpfarm store"),
     ],
