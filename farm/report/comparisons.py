@@ -11,8 +11,8 @@ from farm.report.spelling import counted, listed
 from farm.statistics import CONFIDENCE
 from farm.statistics.comparing import chance_of_lower, holm, paired_permutation, pooled_ranks
 from farm.statistics.effort import effort_ratio
-from farm.statistics.spread import quartiles
 from gpcore.arrays import Floats
+from gpcore.quartiles import quartiles
 
 _LEVEL = round(1 - CONFIDENCE, 9)
 #: What a verdict means, by whether it rests on errors.

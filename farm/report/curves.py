@@ -9,8 +9,8 @@ import pyarrow as pa
 from farm.report.contests import Contest, Course, Entrant
 from farm.statistics.effort import runs_needed, successes_by
 from farm.statistics.proportions import wilson
-from farm.statistics.spread import quartiles
 from gpcore.arrays import Floats
+from gpcore.quartiles import quartiles
 
 
 class Band(NamedTuple):

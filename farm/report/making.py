@@ -7,7 +7,6 @@ from os import PathLike
 
 import pyarrow as pa
 
-from farm.experiment.patterns import fitting_patterns
 from farm.report.comparisons import compare, conclude
 from farm.report.contests import Contest, read_contest
 from farm.report.curves import curve_table, curves_of
@@ -55,9 +54,7 @@ def report(
         raise unknown("baseline", baseline, mixes)
     wanted = store.passes or schema_pass is not None or schema is not None or schema_seeds
     reader = PassReader(store, store.schema_pass(schema_pass)) if wanted else None
-    languages = {found.planned.cell.problem: found.planned.cell.language for found in cells}
-    patterns = fitting_patterns([] if schema is None else [schema], languages)
-    schemata = {label: found[0] for label, found in patterns.items() if found}
+    schemata = {} if schema is None else _spelled(schema, cells)
 
     made = Report(store.files.location, all(map(is_finished, cells)), notes=list(grid_notes(cells)))
     sections = [
@@ -81,6 +78,14 @@ def report(
 
         write_report(made, sections, draw, store.files, out)
     return made
+
+
+def _spelled(schema: str, cells: Sequence[CellStatus]) -> dict[str, str]:
+    """The schema as it prints, for each problem that it fits."""
+    from farm.experiment.patterns import fitting_patterns
+
+    languages = {found.planned.cell.problem: found.planned.cell.language for found in cells}
+    return {label: found[0] for label, found in fitting_patterns([schema], languages).items()}
 
 
 def _grouped(cells: Sequence[CellStatus]) -> list[list[list[CellStatus]]]:

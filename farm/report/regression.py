@@ -1,20 +1,20 @@
 """A regression's test errors and its error-against-size front. Test errors choose nothing."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
-from farm.formulas.formula import Formula
 from farm.report.contests import Contest, Course, Entrant, floats
 from farm.report.results import FrontMember, Generalisation
-from farm.statistics.spread import quartiles
-from farm.store.cases import stored_datasets, stored_problem
 from farm.store.store import Store, StoredRun
 from gpcore.arrays import Floats, Integers
 from gpcore.errors import InputError
-from problems.regression import Regression
+from gpcore.quartiles import quartiles
+
+if TYPE_CHECKING:
+    from problems.regression import Regression
 
 _DIGITS = 4
 # A larger program must be better by more than rounding.
@@ -47,19 +47,25 @@ class Regressions:
 
     def __init__(self, store: Store, run: StoredRun) -> None:
         self._store, self._cell = store, run.cell
-        self._datasets = stored_datasets(store.files, [run.cell])
         self._linear: dict[int, tuple[float, float | None]] = {}
-        self._fault = ""
-        try:
-            built = stored_problem(store.files, run.cell, run.seed, self._datasets)
-            self._available = isinstance(built, Regression)
-        except InputError as error:
-            self._available, self._fault = False, str(error)
+        self._available, self._fault = False, ""
+        # Every regression has numbers. A report of other problems need not wait for Numba.
+        if any(not primitive.name for primitive in run.cell.primitives):
+            from farm.store.cases import stored_datasets
+            from problems.regression import Regression
 
-    def _problem(self, seed: int) -> Regression:
-        built = stored_problem(self._store.files, self._cell, seed, self._datasets)
-        assert isinstance(built, Regression)
-        return built
+            self._datasets = stored_datasets(store.files, [run.cell])
+            try:
+                self._available = isinstance(self._problem(run.seed), Regression)
+            except InputError as error:
+                self._fault = str(error)
+
+    def _problem(self, seed: int) -> "Regression":
+        from farm.store.cases import stored_problem
+
+        return cast(
+            "Regression", stored_problem(self._store.files, self._cell, seed, self._datasets)
+        )
 
     def _linear_errors(self, seed: int) -> tuple[float, float | None]:
         if seed not in self._linear:
@@ -74,8 +80,7 @@ class Regressions:
         ]
         if not self._available:
             note = f"{contest.problem}: no formulas or linear fit can be shown, as {self._fault}."
-            numeric = any(not primitive.name for primitive in self._cell.primitives)
-            return Fits(tested, [], None, [], [note] if self._fault and (tested or numeric) else [])
+            return Fits(tested, [], None, [], [note] if self._fault else [])
         # Errors are comparable only on the same cases, and those depend on the seed.
         _, seed = min(
             (error, course.seed)
@@ -108,6 +113,8 @@ class Regressions:
         )
 
     def _front(self, contest: Contest, seed: int) -> tuple[list[FrontMember], list[str]]:
+        from farm.formulas.formula import Formula
+
         candidates = [
             candidate
             for entrant in contest.entrants

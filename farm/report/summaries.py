@@ -9,8 +9,8 @@ from farm.report.contests import Contest, Entrant, by_seed, floats
 from farm.report.results import OperatorOutcomes, Summary
 from farm.statistics.effort import effort
 from farm.statistics.proportions import wilson
-from farm.statistics.spread import quartiles
 from farm.store.store import Store
+from gpcore.quartiles import quartiles
 
 _OUTCOMES = ("improved", "worsened", "unchanged", "rejected")
 

@@ -9,16 +9,19 @@ from gpcore.arrays import Flags, Floats, Integers, offsets_of
 from gpcore.compiling.kernels import kernel
 from gpcore.population import find_twins
 from gpcore.problem import Problem, adjusted_fitness
+from gpcore.quartiles import quartiles_by_rank
 from gpcore.randomness import Random
 from gpcore.schemata.matching import Groups
 from gpcore.schemata.neutralisers import Neutraliser, replacements
+from gpcore.schemata.rebuilding import rebuilt_programs
 
 #: What became of an instance.
 STATUSES = ("measured", "no_neutraliser", "infinite_error", "not_sampled")
 MEASURED, NO_NEUTRALISER, INFINITE_ERROR, NOT_SAMPLED = range(4)
 # A lot is rounded to one of so many tickets, so that one integer sorts by pattern and then by lot.
 _TICKETS = 1 << 38
-_QUARTILES = np.array([0.25, 0.5, 0.75])
+# Rebuilding pays where a program's cases cost more than this for each of its nodes.
+_REBUILDING_SECONDS = 1e-6
 
 
 class Measurements(NamedTuple):
@@ -82,9 +85,20 @@ def measure(
     neutralised, fitness = np.full((2, len(nodes)), np.nan)
     if len(tried := np.flatnonzero(wanted)):
         nodes = nodes[tried]
-        neutralised[tried] = without = problem.replace(anatomy, nodes, neutral[tried]).errors
+        neutralised[tried] = without = _errors_without(problem, anatomy, nodes, neutral[tried])
         fitness[tried] = fitness_contribution(errors.take(anatomy.owners[nodes]), without)
     return Measurements(statuses, slots, neutralised, fitness, errors)
+
+
+def _errors_without(
+    problem: Problem, anatomy: Anatomy, nodes: Integers, neutral: Integers
+) -> Floats:
+    rebuilding = _REBUILDING_SECONDS * anatomy.population.sizes.mean()
+    if not problem.replaces_in_bulk or problem.seconds_per_program < rebuilding:
+        return problem.replace(anatomy, nodes, neutral).errors
+    # As whole programs, trials share the subtrees that they have in common, and many are equal.
+    batches = rebuilt_programs(anatomy, nodes, neutral)
+    return np.concatenate([problem.evaluate(programs).errors for _, programs in batches])
 
 
 def _distinct_nodes(anatomy: Anatomy, nodes: Integers) -> tuple[Integers, Integers]:
@@ -155,14 +169,8 @@ def summarise(instances: Groups, measurements: Measurements) -> Summary:
     def ranked(ranks: Integers, exists: Flags, otherwise: float) -> Floats:
         return np.where(exists, values[np.where(exists, firsts + ranks, -1)], otherwise)
 
-    places = _QUARTILES[:, None] * (measured - 1)
-    lower, upper = (
-        ranked(rounded(places).astype(np.int64), measured > 0, np.nan)
-        for rounded in (np.floor, np.ceil)
-    )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        # An end that is infinite, from a near-zero fitness, must not turn into NaN.
-        quartiles = np.where(np.isinf(lower), lower, lower + (upper - lower) * (places % 1))
+    quartiles = quartiles_by_rank(lambda ranks: ranked(ranks, measured > 0, np.nan), measured)
+    with np.errstate(invalid="ignore"):
         means = sums / measured
     least_positive = ranked(measured - positive, positive > 0, np.inf)
     greatest_other = ranked(measured - positive - 1, positive < measured, -np.inf)

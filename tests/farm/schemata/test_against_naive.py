@@ -226,6 +226,15 @@ def test_every_instance_under_the_mean(stored, name):
     assert statuses[None] and not statuses["no_neutraliser"]
 
 
+@pytest.mark.parametrize("neutraliser", ["identity", "mean"])
+def test_trials_as_whole_programs_as_on_a_large_table(stored, neutraliser, monkeypatch):
+    monkeypatch.setattr("gpcore.schemata.contribution._REBUILDING_SECONDS", 0)
+    monkeypatch.setattr("gpcore.schemata.rebuilding._NODES_PER_BATCH", 200)
+    assert check_pass(*stored("scaled"), instances=True, neutraliser=neutraliser, min_support=0.6)[
+        None
+    ]
+
+
 def test_a_problem_without_means_has_its_instances_counted_but_not_measured(stored):
     assert set(check_pass(*stored("spelling"), neutraliser="mean")) == {"no_neutraliser"}
 

@@ -9,7 +9,7 @@ from scipy import stats
 from farm.statistics.comparing import chance_of_lower, holm, paired_permutation, pooled_ranks
 from farm.statistics.effort import effort, effort_ratio, runs_needed
 from farm.statistics.proportions import clopper_pearson, wilson
-from farm.statistics.spread import quartiles
+from gpcore.quartiles import quartiles
 
 
 def costs_of(population, generations, runs):
@@ -94,5 +94,6 @@ def test_quartiles_skip_missing_values_and_keep_infinite_ones():
     values[values > 0.8] = np.nan
     np.testing.assert_allclose(quartiles(values), np.nanquantile(values, [0.25, 0.5, 0.75], axis=0))
     assert quartiles([1, 3, np.inf]).tolist() == [2, 3, np.inf]
+    assert quartiles([-np.inf, 1, 3]).tolist() == [-np.inf, 1, 2]
     assert quartiles([np.inf] * 4).tolist() == [np.inf] * 3
     assert np.isnan([quartiles([]), quartiles([np.nan])]).all()
