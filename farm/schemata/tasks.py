@@ -29,6 +29,8 @@ BATCH_BYTES = 1 << 18
 # A task is cut at the estimated seconds of evolving its generations, since scanning them takes
 # several times as long, and at the individuals whose every instance it has to hold.
 _TASK_SECONDS, _LISTED_INDIVIDUALS = 5.0, 1 << 12
+# Setting zstd up for each column costs a table of fewer rows more than all the rest.
+_SMALL_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class PassFolder:
 
     def write(self, path: str, table: pa.Table, note: dict[str, int] | None = None) -> None:
         repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+        is_small = len(table) < _SMALL_ROWS
         write_sealed(
             self.files,
             f"passes/{self.id}/{path}",
@@ -48,6 +51,7 @@ class PassFolder:
             note,
             use_dictionary=repetitive,
             write_statistics=False,
+            **({"compression": "snappy", "compression_level": None} if is_small else {}),
         )
 
     def open(self, path: str) -> SealedFile:

@@ -19,6 +19,9 @@ from gpcore.primitives import Language
 from gpcore.subtrees import CODE, FIRST_CHILD, SIZE, Subtrees
 from gpcore.text import parse_pattern
 
+# Codes are told apart in a key only by their remainder, which keeps the table of keys small.
+_CLASSES = 4
+
 
 class Groups(NamedTuple):
     """Group `i` is `items[starts[i] : starts[i + 1]]`."""
@@ -35,7 +38,7 @@ def joined(parts: Sequence[Groups]) -> Groups:
 
 class _Index(NamedTuple):
     """The terms in order of their *key*: for one whose children are all `#` that is its code, and
-    for any other it is made of its largest child and that child's branch."""
+    for any other it is made of its largest child, that child's branch and its own code's class."""
 
     #: Where each key's terms start.
     starts: Integers
@@ -60,8 +63,10 @@ class Patterns:
         branches = rows[children, SIZE].argmax(axis=1)
         anchors = children[np.arange(len(rows)), branches].astype(np.int64)
         code_count, width = len(language.arities), language.max_arity
-        keys = np.where(anchors > 0, code_count + anchors * width + branches, rows[:, CODE])[1:]
-        starts = offsets_of(np.bincount(keys, minlength=code_count + len(rows) * width))
+        hung = (anchors * width + branches) * _CLASSES + rows[:, CODE] % _CLASSES
+        keys = np.where(anchors > 0, code_count + hung, rows[:, CODE])[1:]
+        key_count = code_count + len(rows) * width * _CLASSES
+        starts = offsets_of(np.bincount(keys, minlength=key_count)).astype(np.int32)
         order = 1 + np.argsort(keys, kind="stable")
         entries = np.column_stack((order, rows[order, CODE], children[order])).astype(np.int32, "C")
         self._index = _Index(starts, entries, terms.constants, code_count)
@@ -134,7 +139,7 @@ def _match(index: _Index, table: Subtrees, first: int, marks: Integers, matches:
                 branch += 1
                 child = rows[subtree, FIRST_CHILD + branch] if branch < width else 0
                 found, end = starts[child], starts[child + 1]
-            key = code_count + items[found] * width + branch
+            key = code_count + (items[found] * width + branch) * _CLASSES + code % _CLASSES
             found += 1
         starts[subtree + 1] = count
     return len(starts) - 1

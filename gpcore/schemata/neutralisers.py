@@ -23,6 +23,12 @@ def replacements(
     if neutraliser == "mean":
         return problem.means(anatomy, nodes)
     table = anatomy.remember("identities", lambda _: _identity_table(anatomy))
+    in_use = table[np.arange(table.shape[1]) < anatomy.language.arities[:, None]]
+    if len(in_use) and in_use.min() == in_use.max() > 0:
+        # One terminal serves all but the roots, as for agents, so no node's parent is needed.
+        everywhere = np.full(len(anatomy.ids), in_use[0])
+        everywhere[anatomy.population.forest.offsets[:-1]] = 0
+        return everywhere.take(nodes)
     found = np.empty(len(nodes), np.int32)
     _look_up_identities(
         table, anatomy.subtrees.rows, anatomy.ids, anatomy.links, np.asarray(nodes, np.int64), found

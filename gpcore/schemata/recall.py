@@ -5,12 +5,11 @@ where it ran. Those nodes are kept in prefix order, with a hole for each subtree
 one path of a trie.
 """
 
-import copy
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpcore.anatomy import Anatomy
 from gpcore.arrays import Array, Flags, Integers
 from gpcore.compiling.intrinsics import float_bits
 from gpcore.compiling.kernels import kernel
@@ -29,14 +28,9 @@ _HASH_FACTOR = -7046029254386353131  # 2**64 / golden ratio
 
 
 def with_recall(problem: Problem) -> Problem:
-    """The problem, with a memory of what it has surveyed where that pays."""
-    if problem.replaces_in_bulk or problem.seconds_per_program < _LEAST_SECONDS:
-        return problem
-    recalling = copy.copy(problem)
-    recalling.survey = _Memory(problem).survey  # type: ignore[method-assign]
-    # The plain way scores rebuilt programs through `survey`, and so through the memory.
-    recalling.replace = functools.partial(Problem.replace, recalling)  # type: ignore[method-assign]
-    return recalling
+    """What the pass needs of the problem, with a memory of its surveys where that pays."""
+    is_cheap = problem.replaces_in_bulk or problem.seconds_per_program < _LEAST_SECONDS
+    return problem if is_cheap else _Recalling(problem)
 
 
 class _Found(NamedTuple):
@@ -47,15 +41,21 @@ class _Found(NamedTuple):
     forks: Integers
 
 
-class _Memory:
+class _Recalling(Problem):
+    """The inherited `replace` scores rebuilt programs through `survey`, and so recalls them too."""
+
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
+        self.language, self.default_sample = problem.language, problem.default_sample
         #: A hash table of the trie's edges: the slot before with a code, and a constant's bits.
         self._edges = np.zeros((_SLOTS, 2), np.int64)
         self._used = 0
         #: By the slot where a path ends.
         self._errors, self._results = np.empty(_SLOTS), np.empty(_SLOTS, object)
         self._is_lazy = False
+
+    def means(self, anatomy: Anatomy, nodes: Integers) -> Integers:
+        return self._problem.means(anatomy, nodes)
 
     def survey(self, population: Population) -> Survey:
         forest, count, largest = population.forest, len(population), population.sizes.max(initial=0)
