@@ -15,6 +15,11 @@ def marker_path(pass_id: str) -> str:
     return f"passes/{pass_id}/pass.json"
 
 
+def last_scanned(path: str) -> int:
+    """The last generation in a file of a table that has generations, whose name ends with it."""
+    return int(path.removesuffix(".parquet").rpartition("-")[2])
+
+
 @dataclass(frozen=True)
 class Pass:
     id: str

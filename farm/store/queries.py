@@ -18,11 +18,15 @@ from gpcore.errors import InputError
 def run_query(
     files: Files,
     paths: Mapping[str, list[str]],
+    absent: Mapping[str, InputError],
     cells: Sequence[Cell],
     query: str,
     parameters: Sequence[Any],
 ) -> pa.Table:
-    """Run a query in which each name in `paths` is a table of those files."""
+    """Run a query in which each name in `paths` is a table of those files.
+
+    `absent` says why the store lacks other tables that the query may name.
+    """
     by_problem = {cell.problem: cell for cell in cells}
 
     def program_text(problems: pa.ChunkedArray, programs: pa.ChunkedArray) -> pa.Array:
@@ -54,4 +58,5 @@ def run_query(
                 raise InputError("the query returns no rows; a store can only be read")
             return rows.to_arrow_table()
         except duckdb.Error as error:
-            raise InputError(str(error)) from None
+            causes = (why for name, why in absent.items() if f"with name {name} " in str(error))
+            raise next(causes, InputError(str(error))) from None

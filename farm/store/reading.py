@@ -87,8 +87,14 @@ def read_files(
             raise unknown("column", next(name for name in needed if name not in known), known)
         return table.select(columns) if columns and extra else table
 
-    # Threads hide a remote store's latency. On a local one they would only fight for the GIL.
-    return map(read, sources) if files.is_local else _mapped_ahead(read, sources, 8)
+    return map_reads(files, read, sources)
+
+
+def map_reads(
+    files: Files, read: Callable[[Item], Result], items: Iterable[Item], threads: int = 8
+) -> Iterator[Result]:
+    """Threads hide a remote store's latency. On a local one they would only fight for the GIL."""
+    return map(read, items) if files.is_local else _mapped_ahead(read, items, threads)
 
 
 def _mapped_ahead(

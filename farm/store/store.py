@@ -16,7 +16,8 @@ from farm.store import layout, metadata
 from farm.store.files import Files, Location
 from farm.store.layout import Record
 from farm.store.passes import PASS_TABLES, Pass, find_passes
-from farm.store.reading import Selection, read_files
+from farm.store.reading import Selection, map_reads, read_files
+from farm.store.sealed import SealedFile
 from farm.store.survey import STATES, survey_cell
 from gpcore.errors import InputError, unknown
 
@@ -61,6 +62,8 @@ class Store:
             raise InputError(
                 f"{self.files.location} is not a gpfarm store: it has no {layout.MARKER}"
             )
+        self._passes_read: dict[str, Pass] = {}
+        self._whole: set[str] = set()
         if plugins := list(plugins):
             from farm.experiment.plugins import load_plugins
 
@@ -141,7 +144,9 @@ class Store:
 
     def schema_pass(self, id: str | None = None) -> Pass:
         """The pass with this id, or the latest."""
-        passes = {found.id: found for found in self.passes}
+        if id in self._passes_read:
+            return self._passes_read[id]
+        passes = self._passes_read = {found.id: found for found in self.passes}
         if not passes:
             raise InputError(
                 f"{self.files.location} has no schema pass yet: run `gpfarm schemata` on it"
@@ -220,16 +225,22 @@ class Store:
             for name in (*layout.TABLES, *PASS_TABLES)
             if re.search(rf"\b{name}\b", query, re.IGNORECASE)
         ]
-        paths = {}
+        paths, absent = {}, {}
         for name in named:
             # The word may be a column or an alias, so a table that is not there is left to DuckDB.
             try:
                 paths[name] = [path for path, _ in self._sources(name, Selection(), schema_pass)]
-            except InputError:
-                continue
-        return run_query(
-            self.files, paths, [planned.cell for planned in self.grid], query, parameters
-        )
+            except InputError as why:
+                absent[name] = why
+        # DuckDB reads only parts of files, and would take damage for data.
+        unchecked = [path for found in paths.values() for path in found if path not in self._whole]
+        self._whole.update(map_reads(self.files, self._checked, unchecked))
+        cells = [planned.cell for planned in self.grid]
+        return run_query(self.files, paths, absent, cells, query, parameters)
+
+    def _checked(self, path: str) -> str:
+        SealedFile(self.files, path)
+        return path
 
     def problem(self, run: StoredRun) -> "Problem":
         """A run's problem, on the cases that the run met."""

@@ -1,7 +1,6 @@
 """Which runs of a grid a store holds, judged from their records and their files' sizes."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
 from farm.errors import DamageError
@@ -9,6 +8,7 @@ from farm.experiment.cell import Cell, PlannedCell
 from farm.store import layout
 from farm.store.files import Files
 from farm.store.layout import SEGMENT_TABLES, Record
+from farm.store.reading import map_reads
 from farm.store.sealed import SealedFile
 
 State = Literal["done", "partial", "missing", "failed", "damaged"]
@@ -53,11 +53,7 @@ def survey_cell(files: Files, planned: PlannedCell) -> Iterator[RunState]:
             return RunState(seed, "failed", record, "", stored)
         return RunState(seed, "partial" if sizes else "missing", record, "", stored)
 
-    if files.is_local:
-        yield from map(judge, planned.seeds)
-    else:
-        with ThreadPoolExecutor(_PARALLEL_READS) as threads:
-            yield from threads.map(judge, planned.seeds)
+    yield from map_reads(files, judge, planned.seeds, _PARALLEL_READS)
 
 
 def files_by_seed(files: Files, cell: Cell) -> dict[str, dict[str, int]]:
