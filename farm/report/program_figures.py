@@ -67,7 +67,7 @@ def _run_chart(
     title = f"{what or clipped(contest.title, 22)}: {clipped(run.mix, 16)}, seed {run.seed}"
     chart = Chart(title, "generation", y_label, key)
     chart.axes.axhline(0, color=GREY, linewidth=0.6)
-    chart.axes.set_xlim(0, max(len(next(iter(run.patterns.values()))) - 1, 1))
+    chart.axes.set_xlim(0, max(run.contributions["generation"][-1].as_py(), 1))
     return chart
 
 
@@ -85,7 +85,7 @@ def _caveats(tables: Sequence[pa.Table], drawn: Sequence[Floats]) -> str:
 
 
 def one_schema(contest: Contest, run: RunSchemata, pattern: str, number: int) -> Picture:
-    table = run.patterns[pattern]
+    table = run.rows_of(pattern)
     names = ("fitness_median", "fitness_mean", "size_mean")
     styles = [staggered(index, 3, len(table)) for index in (1, 2, 0)]
     # One program with almost no fitness can swing the mean, which must not hide the median.
@@ -108,7 +108,8 @@ def all_schemata(contest: Contest, run: RunSchemata) -> Picture:
     def measured(item: tuple[str, pa.Table]) -> bool:
         return bool(item[1]["measured"].to_numpy().any())
 
-    shown = dict(itertools.islice(filter(measured, run.patterns.items()), MAX_SERIES))
+    tables = ((pattern, run.rows_of(pattern)) for pattern in run.patterns)
+    shown = dict(itertools.islice(filter(measured, tables), MAX_SERIES))
     styles = [staggered(i, len(shown), len(table)) for i, table in enumerate(shown.values())]
     chart = _run_chart(contest, run, "median fitness contribution, %", list(zip(shown, styles)))
     lines = [_contributions(table, "generation", "fitness_median") for table in shown.values()]

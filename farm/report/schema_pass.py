@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from farm.report.contests import Contest, Course, Entrant, by_seed, floats
 from farm.report.curves import Band, band
 from farm.report.results import CodeSummary, Module
+from farm.report.spelling import counted
 from farm.report.summaries import defined_quartiles
-from farm.store.passes import Pass
+from farm.store.passes import Pass, last_scanned
 from farm.store.store import Store
 from gpcore.arrays import Floats
 from gpcore.errors import InputError
@@ -24,30 +25,47 @@ _Series = dict[str, list[tuple[Course, Floats]]]
 
 
 class RunSchemata(NamedTuple):
-    """One run's rows of `contributions`, by pattern, the best supported first."""
-
     mix: str
     seed: int
-    patterns: dict[str, pa.Table]
+    #: The best supported first.
+    patterns: list[str]
+    contributions: pa.Table
+
+    def rows_of(self, pattern: str) -> pa.Table:
+        return self.contributions.filter(pc.equal(self.contributions["pattern"], pattern))
 
 
 class PassReader:
     def __init__(self, store: Store, found: Pass) -> None:
         self._store, self.found = store, found
-        self._seeds: dict[tuple[str, ...], set[int]] = defaultdict(set)
-        for _, *labels, seed in found.files["schemata"]:
-            self._seeds[tuple(labels)].add(seed)
+        #: The last generation that was scanned, by a cell's labels and then by seed.
+        self._reached: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
+        for path, *labels, seed in found.files["contributions"]:
+            reached = self._reached[tuple(labels)]
+            reached[seed] = max(reached.get(seed, 0), last_scanned(path))
+
+    def _reach(self, entrant: Entrant) -> dict[int, int]:
+        return self._reached[tuple(entrant.filters.values())]
 
     def covered(self, entrant: Entrant) -> list[Course]:
-        seeds = self._seeds[tuple(entrant.filters.values())]
-        return [course for course in entrant.courses if course.seed in seeds]
+        reach = self._reach(entrant)
+        return [course for course in entrant.courses if course.seed in reach]
 
     def notes(self, contests: Sequence[Contest]) -> list[str]:
         entrants = [entrant for contest in contests for entrant in contest.entrants]
         covered = sum(len(self.covered(entrant)) for entrant in entrants)
         runs = sum(len(entrant.courses) for entrant in entrants)
         partial = f"The schema pass {self.found.id} covers {covered:,} of these {runs:,} runs."
-        return [partial] * (covered < runs) + self.found.notes
+        extended = sum(
+            self._reach(entrant)[course.seed] < len(course.history.evaluations) - 1
+            for entrant in entrants
+            for course in self.covered(entrant)
+        )
+        stale = (
+            f"The schema pass {self.found.id} lacks the last generations of "
+            f"{counted(extended, 'run')}, extended since; `gpfarm schemata` makes a new one."
+        )
+        return [partial] * (covered < runs) + [stale] * (extended > 0) + self.found.notes
 
     def require(
         self, contests: Sequence[Contest], schemata: Mapping[str, str], seeds: Sequence[int]
@@ -106,7 +124,7 @@ class PassReader:
         for seed, rows in by_seed(table):
             if seed not in blocks:
                 continue
-            own = table[rows].filter(pc.is_in(table["pattern"][rows], blocks[seed]))
+            own = table[rows].select(names).filter(pc.is_in(table["pattern"][rows], blocks[seed]))
             generations, instances, carriers, top = floats(own, names)
             reach = len(courses[seed].history.evaluations)
             copies, holders, in_place = (
@@ -130,8 +148,7 @@ class PassReader:
         )
         for entrant, seed, patterns in found:
             table = self._table("contributions", None, seed=seed, **entrant.filters)
-            rows = {text: table.filter(pc.equal(table["pattern"], text)) for text in patterns}
-            yield RunSchemata(entrant.mix, seed, rows)
+            yield RunSchemata(entrant.mix, seed, patterns, table)
 
     def _patterns(self, entrant: Entrant, seeds: Sequence[int]) -> Iterator[tuple[int, list[str]]]:
         wanted = [run.seed for run in self.covered(entrant) if not seeds or run.seed in seeds]

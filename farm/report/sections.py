@@ -43,7 +43,7 @@ class Section:
         if reader is None or first is None:
             return
         ranked = (module.pattern for module in self.modules if module.pattern in first.patterns)
-        pattern = pattern or next(ranked, next(iter(first.patterns)))
+        pattern = pattern or next(ranked, first.patterns[0])
         for number, run in enumerate(itertools.islice(reader.runs(contest, seeds, pattern), 2), 1):
             yield program_figures.one_schema(contest, run, pattern, number)
         yield program_figures.all_schemata(contest, first)

@@ -127,6 +127,13 @@ def test_the_pass_is_named_with_its_limits(store, report):
     assert "Fitness was measured on a seeded sample" in text
 
 
+def test_a_pass_that_is_older_than_an_extension_is_named(make_store, lone):
+    gpfarm.schemata(lone, workers=0, quiet=True)
+    assert "extended since" not in " ".join(gpfarm.report(lone, write=False).notes)
+    make_store(LONE.replace("generations = 1", "generations = 2"), lone)
+    assert "last generations of 1 run, extended" in gpfarm.report(lone, write=False).notes[0]
+
+
 def test_figures_of_the_pass_follow_from_its_tables(store, report):
     opened = gpfarm.Store(store)
     own = {"problem": "quartic", "mix": "standard"}
