@@ -18,12 +18,13 @@ class Done(NamedTuple):
     output: str
     errors: str
 
-    def json(self):
-        assert self.status == 0, self.errors
+    def json(self, status=0):
+        assert self.status == status, self.errors
         return json.loads(self.output)
 
 
 def gpfarm_command(*arguments):
+    """`gpfarm ARGUMENTS` in this process, which saves a second of imports."""
     output = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
     errors, status = io.StringIO(), 0
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}

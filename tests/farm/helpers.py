@@ -1,7 +1,6 @@
 """Running the command, waiting for things, and comparing stores."""
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
@@ -9,13 +8,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import pyarrow.parquet as pq
 
 from farm.store.files import Files
 from farm.store.layout import TABLES
-from tests.in_process import gpfarm_command
+from tests.in_process import Done
 
 ROOT = Path(__file__).parents[2]
 #: Generous, for a loaded machine and cold kernels. Nothing waits this long unless it fails.
@@ -27,20 +25,6 @@ TINY = {
     "evolution": {"population": 20, "generations": 6},
     "mixes": {"standard": {"standard": 1}, "75/25": {"standard": 0.75, "scpc": 0.25}},
 }
-
-
-class Result(NamedTuple):
-    code: int
-    out: str
-    err: str
-
-    def json(self):
-        return json.loads(self.out)
-
-
-def invoke(*arguments):
-    """`gpfarm ARGUMENTS` in this process, which saves a second of imports."""
-    return Result(*gpfarm_command(*arguments))
 
 
 class Command(contextlib.AbstractContextManager):
@@ -71,9 +55,9 @@ class Command(contextlib.AbstractContextManager):
         self._err.close()
 
     def result(self):
-        code = self.process.wait(PATIENCE)
+        status = self.process.wait(PATIENCE)
         self._out.seek(0), self._err.seek(0)
-        return Result(code, self._out.read(), self._err.read())
+        return Done(status, self._out.read(), self._err.read())
 
     def wait_for(self, condition):
         """Wait until something has happened, while the command still runs."""

@@ -44,7 +44,7 @@ def test_a_folder_that_the_nodes_do_not_share_is_refused_before_any_run(cluster,
     # One path that leads each process to a folder of its own, as a node's own disk does.
     out = "/proc/self/cwd/results"
     result = cli("run", traps.experiment, "--out", out, "--address", cluster.address, cwd=tmp_path)
-    assert result.code == 2 and f"does not see {out}" in result.err, result.err
+    assert result.status == 2 and f"does not see {out}" in result.errors, result.errors
     assert not os.path.exists("results") and not (traps.out / "runs").exists()
 
 
@@ -63,6 +63,6 @@ def test_a_node_that_joins_is_used_and_its_death_costs_only_a_retry(cluster, tmp
         cluster.remove_node(second, allow_graceful=False)
         traps.set("release")
         result = command.result()
-    assert (result.code, result.json()["made"]) == (0, 4), result.err
+    assert (result.status, result.json()["made"]) == (0, 4), result.errors
     assert gpfarm.Store(traps.out).schema_pass(result.json()["pass"]).runs == 4
     traps.assert_undisturbed()

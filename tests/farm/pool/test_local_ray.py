@@ -69,5 +69,5 @@ def test_ray_stays_on_loopback_without_servers_and_can_start_again(tmp_path):
             (tmp_path / f"go{start}").touch()
         result = command.result()
         wait_for(lambda: not command.processes(), patience=60)
-    assert result.code == 0 and json.loads(result.out) == "done", result.err
+    assert result.status == 0 and json.loads(result.output) == "done", result.errors
     assert not any(home.iterdir())

@@ -9,7 +9,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from farm.pool.tasks import Supplies, perform
 from farm.pool.workers import Workers
 from gpfarm import InputError
-from tests.farm.helpers import invoke
+from tests.in_process import gpfarm_command
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="no taskset here")
@@ -48,8 +48,8 @@ def test_a_head_that_is_not_there_is_named_at_once(tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        result = invoke("run", "quickstart", "--out", tmp_path, "--address", address)
-    assert result.code == 2 and f"cannot join the Ray cluster at {address}" in result.err
+        result = gpfarm_command("run", "quickstart", "--out", tmp_path, "--address", address)
+    assert result.status == 2 and f"cannot join the Ray cluster at {address}" in result.errors
 
 
 def test_the_time_limit_shows_where_the_task_hung_and_cannot_be_swallowed():

@@ -4,7 +4,7 @@ from itertools import combinations
 import pytest
 
 import gpfarm
-from tests.farm.helpers import invoke
+from tests.in_process import gpfarm_command
 from tests.naive import boolean, robot, trees
 from tests.naive import schemata as naive
 
@@ -56,7 +56,7 @@ def test_each_node_is_as_the_naive_method_finds_it(name, program, neutraliser):
 
 
 def test_the_tree_in_the_terminal():
-    assert invoke("explain", "multiplexer-6", PROGRAM).out.splitlines() == [
+    assert gpfarm_command("explain", "multiplexer-6", PROGRAM).output.splitlines() == [
         "error 16, hits 48, size 13, depth 5",
         "",
         "contribution  error without  subtree",
@@ -78,10 +78,12 @@ def test_the_tree_in_the_terminal():
 
 
 def test_what_never_ran_and_an_infinite_error_are_named():
-    assert "LEFT  [never ran]" in invoke("explain", "robot", "(IF-OBSTACLE LEFT MOP)").out
+    assert (
+        "LEFT  [never ran]" in gpfarm_command("explain", "robot", "(IF-OBSTACLE LEFT MOP)").output
+    )
     overflowing = "explain", "quartic", "(+ X (exp (exp 9)))"
-    assert "the program's error is infinite" in invoke(*overflowing).out
-    described = invoke(*overflowing, "--json").json()
+    assert "the program's error is infinite" in gpfarm_command(*overflowing).output
+    described = gpfarm_command(*overflowing, "--json").json()
     assert described["evaluation"]["error"] == "inf"
     assert {node["contribution"] for node in described["nodes"]} == {None}
 
@@ -97,7 +99,7 @@ def test_a_stored_program_is_explained_on_its_own_cases(store):
         (["--generation", 2, "--individual", 5], *map(individuals[5].get, ("program", "error"))),
         (["X"], "X", gpfarm.evaluate("quartic", "X", seed=1).error),
     ]:
-        found = invoke("explain", store.files.location, *keys, *options, "--json").json()
+        found = gpfarm_command("explain", store.files.location, *keys, *options, "--json").json()
         assert (found["program"], found["evaluation"]["error"]) == (program, error)
     explained = gpfarm.explain(store.problem(run), gpfarm.stored_program(store, run))
     assert explained == gpfarm.explain("quartic", row["best_program"], seed=1)
@@ -120,8 +122,10 @@ def test_a_stored_program_is_explained_on_its_own_cases(store):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_input(store, arguments, message):
-    refused = invoke("explain", *(store.files.location if a == "STORE" else a for a in arguments))
-    assert refused.code == 2 and message in refused.err
+    refused = gpfarm_command(
+        "explain", *(store.files.location if a == "STORE" else a for a in arguments)
+    )
+    assert refused.status == 2 and message in refused.errors
 
 
 @pytest.mark.parametrize(
@@ -130,8 +134,8 @@ def test_bad_input(store, arguments, message):
 )
 def test_a_program_2000_deep(name, call, leaf, pruned, tmp_path):
     picture = ["--picture", tmp_path / "deep.svg"] if name == "multiplexer-6" else []
-    shown = invoke("explain", name, call * 2000 + leaf + ")" * 2000, *picture)
-    lines = shown.out.splitlines()
+    shown = gpfarm_command("explain", name, call * 2000 + leaf + ")" * 2000, *picture)
+    lines = shown.output.splitlines()
     assert "depth 2001" in lines[0] and lines[-1] == pruned
     assert max(map(len, lines)) < 130
     assert not picture or "<svg" in picture[1].read_text()

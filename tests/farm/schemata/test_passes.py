@@ -10,7 +10,8 @@ import gpfarm
 from farm.schemata import scanning, tasks
 from farm.store import segments
 from farm.store.passes import PASS_TABLES
-from tests.farm.helpers import cli, invoke, snapshot
+from tests.farm.helpers import cli, snapshot
+from tests.in_process import gpfarm_command
 
 PLUGIN = Path(__file__).with_name("own_problems.py")
 EVOLUTION = {"population": 30, "generations": 7, "stop_when_solved": False}
@@ -33,7 +34,7 @@ def results(pristine, tmp_path):
 
 
 def command(results, *options):
-    return invoke("schemata", results, "--workers", 0, *options)
+    return gpfarm_command("schemata", results, "--workers", 0, *options)
 
 
 def scan(results, **settings):
@@ -54,10 +55,10 @@ def test_the_command_prints_the_modules_and_where_the_pass_is(results):
     shown, described = command(results), command(results, "--json").json()
     store = gpfarm.Store(results)
     [done] = store.passes
-    assert shown.code == 0 and f"Schema pass {done.id}, of 4 runs" in shown.out
+    assert shown.status == 0 and f"Schema pass {done.id}, of 4 runs" in shown.output
     assert (described["id"], described["runs"], described["notes"]) == (done.id, 4, done.notes)
     best = store.table("modules", problem="quartic").to_pylist()[0]
-    assert best in described["modules"] and best["pattern"] in shown.out
+    assert best in described["modules"] and best["pattern"] in shown.output
     assert set(tables(results, done.id)) == set(PASS_TABLES) - {"instances"}
     with pytest.raises(gpfarm.InputError, match="ask for it with --instances"):
         store.table("instances")
@@ -80,20 +81,20 @@ def test_the_command_prints_the_modules_and_where_the_pass_is(results):
 )
 def test_bad_input_is_refused_before_anything_is_written(pristine, options, message):
     refused = command(pristine, *options)
-    assert refused.code == 2 and message in refused.err
+    assert refused.status == 2 and message in refused.errors
     assert not (pristine / "passes").exists()
 
 
 def test_a_pattern_applies_to_the_problems_that_it_fits(results):
     shown = command(results, "--pattern", "( exp  # )", "--pattern", "(exp #)", "--no-modules")
-    assert "multiplexer-6: none of the patterns fits it" in shown.err
+    assert "multiplexer-6: none of the patterns fits it" in shown.errors
     rows = gpfarm.Store(results).table("schemata", ["problem", "pattern", "origin"]).to_pylist()
     assert rows == [{"problem": "quartic", "pattern": "(exp #)", "origin": "user"}] * 2
 
 
 def test_a_pattern_that_never_occurs(results):
     shown = command(results, "--pattern", "(+ 0.123 X)", "--instances")
-    assert shown.code == 0 and "quartic: no program holds any of the patterns" in shown.err
+    assert shown.status == 0 and "quartic: no program holds any of the patterns" in shown.errors
     store = gpfarm.Store(results)
     rows = store.table("contributions", ["instances", "fitness_mean", "size_mean"]).to_pylist()
     assert rows == [{"instances": 0, "fitness_mean": None, "size_mean": None}] * 14
@@ -103,8 +104,10 @@ def test_a_pattern_that_never_occurs(results):
 @pytest.mark.parametrize("options", [[], ["--sample", 5], ["--instances", "--neutraliser", "mean"]])
 def test_no_schema_reaches_the_support(results, options):
     shown = command(results, "--min-support", 1, "--min-depth", 12, *options)
-    assert shown.code == 0
-    assert "quartic: in 2 of 2 runs no subtree of depth 12 or more reaches the support" in shown.err
+    assert shown.status == 0
+    assert (
+        "quartic: in 2 of 2 runs no subtree of depth 12 or more reaches the support" in shown.errors
+    )
     store = gpfarm.Store(results)
     assert [len(store.table(name)) for name in ("schemata", "contributions", "modules")] == [0] * 3
     assert len(store.table("dead_code")) == 4 * 7
@@ -113,7 +116,7 @@ def test_no_schema_reaches_the_support(results, options):
 def test_runs_solved_in_generation_0(tmp_path):
     make_store(tmp_path, ["parity-2"], {"population": 500})
     shown = command(tmp_path, "--min-support", 0.2)
-    assert shown.code == 0 and "parity-2: 2 of 2 runs ended in generation 0" in shown.err
+    assert shown.status == 0 and "parity-2: 2 of 2 runs ended in generation 0" in shown.errors
     assert set(gpfarm.Store(tmp_path).table("contributions")["generation"].to_pylist()) == {0}
 
 
@@ -126,8 +129,8 @@ def test_infinite_errors_are_counted_and_named(tmp_path):
     assert {(row["error"], row["fitness_contribution"]) for row in infinite} == {
         (float("inf"), None)
     }
-    assert shown.code == 0
-    assert f"{len(infinite)} are in programs whose error is infinite" in shown.err
+    assert shown.status == 0
+    assert f"{len(infinite)} are in programs whose error is infinite" in shown.errors
 
 
 def test_a_sample_is_named_in_the_table_and_the_notes(results):
@@ -140,7 +143,7 @@ def test_a_sample_is_named_in_the_table_and_the_notes(results):
 def test_a_store_of_summaries_only(tmp_path):
     make_store(tmp_path, ["quartic"], store_populations=False)
     refused = command(tmp_path)
-    assert refused.code == 2 and "store_populations = false" in refused.err
+    assert refused.status == 2 and "store_populations = false" in refused.errors
     make_store(tmp_path, ["multiplexer-6"])
     shown = command(tmp_path, "--json").json()
     assert shown["runs"] == 2 and "2 runs have no stored populations" in shown["notes"][0]
@@ -171,15 +174,15 @@ def test_an_interrupted_pass_goes_on_and_a_damaged_one_is_mended(results, tmp_pa
         call(task, supplies)
 
     monkeypatch.setattr(scanning.ScanTask, "__call__", counted)
-    assert command(results).code == 130
+    assert command(results).status == 130
     assert gpfarm.Store(results).passes == []
-    assert command(results).code == command(results).code == 0
+    assert command(results).status == command(results).status == 0
     assert len(scanned) == 5 and len(set(scanned)) == 4
     victim = next((results / "passes" / pass_id / "propagation").rglob("*.parquet"))
     victim.write_bytes(victim.read_bytes()[:-9])
     with pytest.raises(gpfarm.DamageError, match="cut short"):
         gpfarm.Store(results).table("propagation")
-    assert command(results).code == 0 and len(scanned) == 6
+    assert command(results).status == 0 and len(scanned) == 6
     assert tables(results, pass_id) == tables(whole, pass_id)
 
 
@@ -189,7 +192,11 @@ def test_a_damaged_population_stops_the_pass(results):
     data[len(data) // 3] ^= 1
     victim.write_bytes(data)
     stopped = command(results)
-    assert stopped.code == 1 and "has been altered" in stopped.err and "--repair" in stopped.err
+    assert (
+        stopped.status == 1
+        and "has been altered" in stopped.errors
+        and "--repair" in stopped.errors
+    )
 
 
 @pytest.mark.parametrize("sample", ["all", 4])
@@ -209,9 +216,11 @@ def test_two_workers_give_the_same_rows_with_a_plugin(tmp_path, monkeypatch):
     here = make_store(tmp_path / "here", ["spelling", "multiplexer-6"], plugins=[PLUGIN])
     there = shutil.copytree(here, tmp_path / "there")
     refused = cli("schemata", there, "--workers", 0)
-    assert refused.code == 2 and "own_problems.py" in refused.err and "--plugin" in refused.err
+    assert (
+        refused.status == 2 and "own_problems.py" in refused.errors and "--plugin" in refused.errors
+    )
     done = cli("schemata", there, "--workers", 2, "--plugin", PLUGIN, "--instances", "--json")
-    assert done.code == 0, done.err
+    assert done.status == 0, done.errors
     pass_id = scan(here, instances=True).id
     assert done.json()["id"] == pass_id
     assert tables(there, pass_id) == tables(here, pass_id)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gpfarm
-from tests.farm.helpers import invoke
+from tests.in_process import gpfarm_command
 
 FIXTURE = Path(__file__).with_name("format-1")
 
@@ -18,8 +18,8 @@ def store(tmp_path):
 
 def test_it_is_whole_and_reported_on(store):
     assert gpfarm.verify(store.files.location, quiet=True) == gpfarm.Verdict(whole=2)
-    result = invoke("report", store.files.location, "--no-files")
-    assert result.code == 0 and "75/25" in result.out
+    result = gpfarm_command("report", store.files.location, "--no-files")
+    assert result.status == 0 and "75/25" in result.output
 
 
 def test_its_programs_decode_and_score_as_stored(store):

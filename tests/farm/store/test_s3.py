@@ -8,8 +8,9 @@ from moto.server import ThreadedMotoServer
 
 import gpfarm
 from farm.store.files import Files
-from tests.farm.helpers import ROOT, cli, invoke, rows
+from tests.farm.helpers import ROOT, cli, rows
 from tests.farm.traps import Traps
+from tests.in_process import gpfarm_command
 
 EXAMPLE = ROOT / "examples/table_regression"
 SMALL = ["--set", "population=20", "--set", "generations=3", "--set", "seeds=1"]
@@ -36,8 +37,8 @@ def twins(bucket, tmp_path_factory):
     places = f"{bucket}/my results/", tmp_path_factory.mktemp("local")
     for out in places:
         options = [*SMALL, "--set", "schemata.min_support=0.1", "--workers", 0, "--no-report"]
-        result = invoke("run", EXAMPLE / "experiment.toml", "--out", out, *options)
-        assert result.code == 0, result.err
+        result = gpfarm_command("run", EXAMPLE / "experiment.toml", "--out", out, *options)
+        assert result.status == 0, result.errors
     return places
 
 
@@ -58,9 +59,9 @@ def test_the_rows_are_those_of_a_local_store(twins):
     ],
 )
 def test_a_command_prints_what_it_does_for_a_local_store(twins, command):
-    remote, local = (invoke(command[0], store, *command[1:]) for store in twins)
-    assert remote.code == 0 and remote.out, remote.err
-    assert remote.out.replace(twins[0].rstrip("/"), str(twins[1])) == local.out
+    remote, local = (gpfarm_command(command[0], store, *command[1:]) for store in twins)
+    assert remote.status == 0 and remote.output, remote.errors
+    assert remote.output.replace(twins[0].rstrip("/"), str(twins[1])) == local.output
 
 
 def test_explain_export_and_predict(twins, tmp_path):
@@ -68,20 +69,20 @@ def test_explain_export_and_predict(twins, tmp_path):
     for store in twins:
         files = tmp_path / "rows.csv", tmp_path / "predicted.csv"
         results = [
-            invoke("explain", store),
-            invoke("export", store, "contributions", "--out", files[0]),
-            invoke("predict", store, EXAMPLE / "new_trials.csv", "--out", files[1]),
+            gpfarm_command("explain", store),
+            gpfarm_command("export", store, "contributions", "--out", files[0]),
+            gpfarm_command("predict", store, EXAMPLE / "new_trials.csv", "--out", files[1]),
         ]
-        assert [result.code for result in results] == [0, 0, 0], results
-        outputs.append([results[0].out, *(file.read_text() for file in files)])
+        assert [result.status for result in results] == [0, 0, 0], results
+        outputs.append([results[0].output, *(file.read_text() for file in files)])
         for file in files:
             file.unlink()
     assert outputs[0] == outputs[1]
 
 
 def test_the_report_is_written_to_the_bucket(twins):
-    result = invoke("report", twins[0])
-    assert result.code == 0, result.err
+    result = gpfarm_command("report", twins[0])
+    assert result.status == 0, result.errors
     assert b"<html" in Files(twins[0]).read("report/index.html")
 
 
@@ -91,15 +92,15 @@ def test_actors_write_resume_and_repair(bucket, tmp_path):
     run = ("run", traps.experiment, "--out", out, "--no-report", "--json")
     traps.set("raise-2")
     assert cli(*run, "--workers", 1).json()["made"] == 3
-    assert "1 failed" in invoke("status", out).out
+    assert "1 failed" in gpfarm_command("status", out).output
     traps.clear("raise-2")
-    assert invoke(*run, "--dry-run").json()["to_make"] == 1
-    assert invoke(*run, "--workers", 0).json()["made"] == 1
+    assert gpfarm_command(*run, "--dry-run").json()["to_make"] == 1
+    assert gpfarm_command(*run, "--workers", 0).json()["made"] == 1
 
     first, *_, last = sorted(files.sizes("populations"))
     files.delete(first)
     files.write(last, files.read(last)[:100])
-    verdict = invoke("verify", out, "--repair", "--workers", 0, "--json").json()
+    verdict = gpfarm_command("verify", out, "--repair", "--workers", 0, "--json").json()
     assert ([fault["path"] for fault in verdict["repaired"]], verdict["whole"]) == (
         [first, last],
         4,
@@ -119,5 +120,7 @@ def test_actors_write_resume_and_repair(bucket, tmp_path):
     ],
 )
 def test_a_bad_location_is_named(bucket, out, code, named):
-    result = invoke("run", "quickstart", "--out", out, "--workers", 0)
-    assert result.code == code and named in result.err and "secret" not in result.err, result.err
+    result = gpfarm_command("run", "quickstart", "--out", out, "--workers", 0)
+    assert result.status == code and named in result.errors and "secret" not in result.errors, (
+        result.errors
+    )

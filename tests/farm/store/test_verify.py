@@ -9,8 +9,9 @@ from farm.store.files import Files, temporary_path
 from farm.store.verify import damage_of
 from gpcore import registry
 from gpfarm import Dataset
-from tests.farm.helpers import TINY, invoke, rows, snapshot
+from tests.farm.helpers import TINY, rows, snapshot
 from tests.farm.traps import Traps
+from tests.in_process import gpfarm_command
 
 PROBLEMS = """
 import numpy as np
@@ -88,8 +89,8 @@ def timeless(folder):
 def test_a_whole_store_passes_and_is_left_alone(store):
     before = snapshot(store)
     for options in ([], ["--repair"]):
-        result = invoke("verify", store, *options)
-        assert (result.code, result.out) == (0, "2 run(s) are whole. No file is damaged.\n")
+        result = gpfarm_command("verify", store, *options)
+        assert (result.status, result.output) == (0, "2 run(s) are whole. No file is damaged.\n")
     assert snapshot(store) == before
 
 
@@ -98,12 +99,12 @@ def test_a_whole_store_passes_and_is_left_alone(store):
 def test_damage_to_any_file_is_named_and_repaired(original, store, pattern, harm):
     path = max(store.glob(pattern))
     harm(path)
-    found = invoke("verify", store, "--json")
-    named = [fault["path"] for fault in found.json()["faults"]]
-    assert (found.code, named) == (1, [path.relative_to(store).as_posix()])
+    found = gpfarm_command("verify", store, "--json")
+    named = [fault["path"] for fault in found.json(status=1)["faults"]]
+    assert named == [path.relative_to(store).as_posix()]
 
-    mended = invoke("verify", store, "--repair", "--workers", 0, "--json")
-    assert (mended.code, mended.json()["repaired"]) == (0, found.json()["faults"])
+    mended = gpfarm_command("verify", store, "--repair", "--workers", 0, "--json")
+    assert mended.json()["repaired"] == found.json(status=1)["faults"]
     assert timeless(store) == timeless(original / "store")
     assert rows(store, ["runs", "generations"]) == rows(original / "store", ["runs", "generations"])
 
@@ -116,6 +117,16 @@ def test_a_flipped_bit_is_found_wherever_it_is(store):
             whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
         )
         assert damage_of(files, path.relative_to(store).as_posix()), place
+
+
+def test_sql_names_a_damaged_file_and_a_table_that_was_not_asked_for(store):
+    flip(max(store.glob("operators/*/1/*.parquet")))
+    opened = gpfarm.Store(store)
+    with pytest.raises(gpfarm.DamageError, match=r"operators/.* has been altered"):
+        opened.sql("SELECT count(*) FROM operators")
+    with pytest.raises(gpfarm.InputError, match="ask for it with --instances"):
+        opened.sql("SELECT count(*) FROM instances")
+    assert opened.sql("SELECT count(*) AS instances FROM runs").to_pylist() == [{"instances": 2}]
 
 
 def test_one_of_everything_is_repaired_at_once(original, store):
@@ -138,7 +149,7 @@ def test_a_whole_file_of_another_run_is_found(original, store):
 def test_a_segment_that_doubles_rows_is_found_and_removed(original, store):
     [segment] = store.glob("generations/*/0/000000-*.parquet")
     shutil.copy(segment, segment.with_name("000000-000001.parquet"))
-    assert "repeats generations" in invoke("status", store).out
+    assert "repeats generations" in gpfarm_command("status", store).output
     assert len(gpfarm.repair(store, workers=0, quiet=True).repaired) == 1
     assert rows(store) == rows(original / "store")
 
@@ -147,9 +158,9 @@ def test_a_file_of_the_users_is_named_and_never_deleted(store):
     [record] = store.glob("runs/*/0.parquet")
     for name in ("0 (copy).parquet", ".DS_Store"):
         shutil.copy(record, record.with_name(name))
-    result = invoke("verify", store, "--repair")
-    assert result.code == 1 and "0 (copy).parquet is not part of any run" in result.out
-    assert ".DS_Store" not in result.out and record.with_name("0 (copy).parquet").exists()
+    result = gpfarm_command("verify", store, "--repair")
+    assert result.status == 1 and "0 (copy).parquet is not part of any run" in result.output
+    assert ".DS_Store" not in result.output and record.with_name("0 (copy).parquet").exists()
 
 
 def test_a_damaged_spare_is_restored_and_two_bad_copies_are_named(store):
@@ -157,8 +168,8 @@ def test_a_damaged_spare_is_restored_and_two_bad_copies_are_named(store):
     flip(spare)
     assert len(gpfarm.repair(store, workers=0, quiet=True).repaired) == 1
     flip(spare), cut(store / "cells" / spare.name)
-    result = invoke("verify", store, "--repair")
-    assert result.code == 1 and "delete both and run the experiment again" in result.out
+    result = gpfarm_command("verify", store, "--repair")
+    assert result.status == 1 and "delete both and run the experiment again" in result.output
 
 
 def test_a_pass_over_runs_that_have_changed_is_replaced(store):
@@ -177,12 +188,12 @@ def test_a_repair_needs_the_plug_in_that_made_the_runs(tmp_path, monkeypatch):
     cut(max(traps.out.glob("populations/*/2/*")))
     monkeypatch.delitem(registry._definitions, ("problem", "trapped"))
     repair = ("verify", traps.out, "--repair", "--workers", 0)
-    result = invoke(*repair)
-    assert result.code == 2 and "mine.py, which is not loaded" in result.err
+    result = gpfarm_command(*repair)
+    assert result.status == 2 and "mine.py, which is not loaded" in result.errors
     (tmp_path / "mine.py").write_text(traps.plugin.read_text() + "# edited")
-    result = invoke(*repair, "--plugin", tmp_path / "mine.py")
-    assert result.code == 2 and "mine.py, which has changed" in result.err
-    assert invoke(*repair, "--plugin", traps.plugin).code == 0
+    result = gpfarm_command(*repair, "--plugin", tmp_path / "mine.py")
+    assert result.status == 2 and "mine.py, which has changed" in result.errors
+    assert gpfarm_command(*repair, "--plugin", traps.plugin).status == 0
     traps.assert_undisturbed()
 
 
@@ -212,14 +223,14 @@ def test_a_store_of_a_newer_format_is_refused(store, command):
     (store / "gpfarm.json").write_text('{"format": 2}')
     before = snapshot(store)
     for arguments in ([*command, store], ["run", "quickstart", "--out", store]):
-        result = invoke(*arguments)
-        assert result.code == 2 and "has format 2" in result.err and "upgrade" in result.err
+        result = gpfarm_command(*arguments)
+        assert result.status == 2 and "has format 2" in result.errors and "upgrade" in result.errors
     assert snapshot(store) == before
 
 
 def test_a_folder_that_is_no_store_is_refused(tmp_path):
     (tmp_path / "runs").mkdir()
     for arguments in (["verify", tmp_path, "--repair"], ["run", "quickstart", "--out", tmp_path]):
-        result = invoke(*arguments)
-        assert result.code == 2 and "not a gpfarm store" in result.err
+        result = gpfarm_command(*arguments)
+        assert result.status == 2 and "not a gpfarm store" in result.errors
     assert snapshot(tmp_path) == {}

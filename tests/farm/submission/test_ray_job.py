@@ -12,16 +12,17 @@ import pytest
 
 import gpfarm
 from farm.pool import local_ray, ray_internals
-from tests.farm.helpers import Command, invoke, wait_for
+from tests.farm.helpers import Command, wait_for
 from tests.farm.traps import Traps
+from tests.in_process import gpfarm_command
 
 NOWHERE = "http://127.0.0.1:8265"
 
 
 def test_a_dry_run_prints_a_command_in_which_text_stays_text():
     out = "/shared/it's $(here); 100%"
-    result = invoke("submit", "quickstart", "--out", out, "--address", NOWHERE, "--dry-run")
-    words = shlex.split(result.out, comments=True)
+    result = gpfarm_command("submit", "quickstart", "--out", out, "--address", NOWHERE, "--dry-run")
+    words = shlex.split(result.output, comments=True)
     assert words[words.index("--out") + 1] == out and words[-2:] == ["--address", "auto"]
 
 
@@ -30,8 +31,8 @@ def test_a_dry_run_prints_a_command_in_which_text_stays_text():
     [("results", NOWHERE, "absolute path"), ("/results", "127.0.0.1:6379", "the Jobs server")],
 )
 def test_a_job_that_could_not_work_is_refused(out, address, named):
-    result = invoke("submit", "quickstart", "--out", out, "--address", address, "--dry-run")
-    assert result.code == 2 and named in result.err
+    result = gpfarm_command("submit", "quickstart", "--out", out, "--address", address, "--dry-run")
+    assert result.status == 2 and named in result.errors
 
 
 def free_ports(count):
@@ -83,8 +84,8 @@ def test_a_job_runs_on_a_real_head(head, tmp_path):
     traps = Traps(tmp_path, "[schemata]")
     traps.out = tmp_path / "it's $HOME"
     options = ["--address", head, "--no-report", "--json"]
-    result = invoke("submit", traps.experiment, "--out", traps.out, *options)
-    assert result.code == 0, result.err
+    result = gpfarm_command("submit", traps.experiment, "--out", traps.out, *options)
+    assert result.status == 0, result.errors
     traps.plugin.unlink()
     [job], client = result.json()["jobs"], JobSubmissionClient(head)
     wait_for(lambda: client.get_job_status(job).is_terminal())

@@ -14,8 +14,9 @@ import gpfarm
 from farm.experiment.grid import make_grid
 from farm.experiment.loading import load_experiment
 from farm.submission.bundle import EXPERIMENT, Bundle
-from tests.farm.helpers import ROOT, TINY, invoke
+from tests.farm.helpers import ROOT, TINY
 from tests.farm.traps import Traps
+from tests.in_process import gpfarm_command
 
 AWKWARD = 'it\'s "$(touch pwned)" `touch pwned` 100%j ü;\n#SBATCH --mem=1'
 SBATCH = f"""#!{sys.executable}
@@ -50,7 +51,7 @@ def test_the_scripts_make_the_grid_as_it_was_when_sent(calls, tmp_path):
     traps = Traps(tmp_path)
     traps.out = tmp_path / AWKWARD / AWKWARD
     options = ["--shards", 2, "--sbatch=--comment=a b", "--no-report", "--json"]
-    sent = invoke("submit", traps.experiment, "--out", AWKWARD, "--slurm", *options).json()
+    sent = gpfarm_command("submit", traps.experiment, "--out", AWKWARD, "--slurm", *options).json()
     assert sent["jobs"] == ["41", "42"]
     logs = "--output=" + sent["folder"].replace("100%j", "100%%j")
     after = "--dependency=afterany:41"
@@ -80,9 +81,11 @@ def test_the_scripts_make_the_grid_as_it_was_when_sent(calls, tmp_path):
 
 
 def test_a_dry_run_prints_the_scripts_and_does_nothing(calls):
-    result = invoke("submit", "quickstart", "--out", "out", "--slurm", "--workers", 8, "--dry-run")
-    assert result.code == 0 and result.out.count("#SBATCH --cpus-per-task=8\n") == 2
-    assert "--dependency=afterany:ARRAY_ID finish.sh" in result.out
+    result = gpfarm_command(
+        "submit", "quickstart", "--out", "out", "--slurm", "--workers", 8, "--dry-run"
+    )
+    assert result.status == 0 and result.output.count("#SBATCH --cpus-per-task=8\n") == 2
+    assert "--dependency=afterany:ARRAY_ID finish.sh" in result.output
     assert not calls() and not any(Path().iterdir())
 
 
@@ -96,14 +99,16 @@ def test_what_would_fail_in_the_queue_is_refused_here(calls):
         (["--slurm", "--sbatch", "other.sh"], "one option"),
         ([], "choose one of"),
     ]:
-        result = invoke(*submit, *options)
-        assert result.code == 2 and named in result.err
+        result = gpfarm_command(*submit, *options)
+        assert result.status == 2 and named in result.errors
     assert not calls()
 
 
 def test_a_refusal_by_sbatch_is_passed_on(calls):
-    result = invoke("submit", "quickstart", "--out", "out", "--slurm", "--sbatch=--partition=none")
-    assert result.code == 1 and "invalid partition" in result.err
+    result = gpfarm_command(
+        "submit", "quickstart", "--out", "out", "--slurm", "--sbatch=--partition=none"
+    )
+    assert result.status == 1 and "invalid partition" in result.errors
 
 
 @pytest.mark.parametrize("source", ["quickstart", *sorted(ROOT.glob("examples/*/experiment.toml"))])
