@@ -23,6 +23,7 @@ _MOST_PATH_POINTS = 20_000
 class Probe(NamedTuple):
     """What is recorded of one simulation."""
 
+    #: Scratch: two numbers for each node, and two more.
     registers: Integers
     case_errors: Floats
     #: Rows of (track, row, column) after a first row that counts them; empty unless wanted.
@@ -261,7 +262,7 @@ class AgentProblem(Problem):
     ) -> tuple[Integers, Probe]:
         rows = int(population.sizes.max(initial=0)) + 1
         path = np.empty((0, 3), np.int32) if path is None else path
-        probe = Probe(np.empty(rows, np.int32), np.empty(self._case_count), path, to_the_end)
+        probe = Probe(np.empty(2 * rows, np.int32), np.empty(self._case_count), path, to_the_end)
         return np.empty((2 * rows, 8), np.int32), probe
 
     def _run(

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpcore.arrays import Flags, Integers
 from gpcore.compiling.intrinsics import copy_range
+from gpcore.compiling.kernels import kernel
 from gpcore.problem import Problem, problem
 from problems import agents
 from problems.agents import Probe, Scene
@@ -38,53 +39,84 @@ _PRIMITIVES = [
     agents.function("PROGN3", 3, SEQUENCE),
 ]
 _MOVE, _LEFT, _RIGHT, _NOOP, _IF_FOOD_AHEAD = range(5)
+# A square is 64 × row + column, so a step is one addition, and a mask wraps it round the torus.
+_ROW, _TORUS = 2 * SIDE, (SIDE - 1) * (2 * SIDE + 1)
 # East, south, west, north: each a quarter clockwise of the last.
-_HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+_HEADINGS = np.array([1, _ROW, SIDE - 1, (SIDE - 1) * _ROW])
+# The quarter turns that each terminal makes.
+_TURNS = np.array([0, 3, 1, 0])
+_UNKNOWN, _FIRST_INTERVAL = -1, 32
 
 
 class Trail(NamedTuple):
-    """A *pose* is 4 × square + heading."""
-
     laid: Flags
     food: Flags
-    #: The pose that each terminal leads to from each pose.
-    moves: Integers
-    #: For each pose, the `clock` when a pass last began there.
-    visits: Integers
-    #: One element, which ticks when a simulation starts and when a pellet is eaten.
-    clock: Integers
+
+
+@kernel(inline=True)
+def _next_step(program: Program, place: int, food_ahead: bool) -> int:
+    """The next action, plus 4 times the place after it; NOOP if the ant will never act again.
+
+    A *place* is twice a row of the program's jumps.
+    """
+    row, passes = place >> 1, 0
+    while passes < 2:
+        code = code_at(program, row)
+        if code == END:
+            row, passes = 0, passes + 1
+        else:
+            row = program.jumps[
+                row, OTHERWISE if code == _IF_FOOD_AHEAD and not food_ahead else NEXT
+            ]
+            if code < _NOOP:
+                return code + 8 * row
+    return _NOOP + 4 * place
+
+
+@kernel(inline=True)
+def _state(square: int, heading: int, place: int) -> int:
+    return (4 * place + heading << 11) + square
 
 
 def _simulate(trail: Trail, program: Program, probe: Probe) -> tuple[int, int]:
-    food, moves = trail.food, trail.moves
+    # The ant is a state machine: a step depends only on its place and on whether food is ahead.
+    food, known_steps = trail.food, probe.registers
     copy_range(food, 0, trail.laid, 0, len(food))
-    pose = steps = eaten = steps_before_pass = 0
-    started = trail.clock[0]
-    trail.clock[0] += PELLETS + 1
+    for place in range(2 * len(program.codes) + 2):
+        known_steps[place] = _UNKNOWN
+    square = heading = place = steps = eaten = 0
+    # Brent's search for a cycle: a milestone is set ever more rarely, and anew after each pellet.
+    milestone, milestone_due, interval = _UNKNOWN, 0, _FIRST_INTERVAL
     agents.note_place(probe, 0, 0, 0)
-    node = 0
-    while steps < STEPS:
-        code = code_at(program, node)
-        if code == END:
-            # Back at the same pose with nothing eaten since, the ant will circle for good.
-            circling = trail.visits[pose] == started + eaten and not probe.to_the_end
-            if circling or steps == steps_before_pass:
+    while steps < STEPS and _state(square, heading, place) != milestone:
+        if steps >= milestone_due and not probe.to_the_end:
+            milestone = _state(square, heading, place)
+            milestone_due, interval = steps + interval, 2 * interval
+        ahead = square + _HEADINGS[heading] & _TORUS
+        if known_steps[place + food[ahead]] == _UNKNOWN:
+            known_steps[place + food[ahead]] = _next_step(program, place, food[ahead])
+        step = known_steps[place + food[ahead]]
+        if step & 3 == _MOVE:
+            agents.note_place(probe, 0, ahead // _ROW, ahead % _ROW)
+            if food[ahead]:
+                food[ahead], eaten = False, eaten + 1
+                milestone, milestone_due, interval = (
+                    _UNKNOWN,
+                    steps + _FIRST_INTERVAL,
+                    _FIRST_INTERVAL,
+                )
+        # Most steps are known and meet no food. They get a loop small enough for the registers.
+        until = 0 if len(probe.path) else STEPS if probe.to_the_end else min(milestone_due, STEPS)
+        while True:
+            square = ahead if step & 3 == _MOVE else square
+            heading, place, steps = heading + _TURNS[step & 3] & 3, step >> 2, steps + 1
+            ahead, step = square + _HEADINGS[heading] & _TORUS, known_steps[place]
+            if food[ahead] or step == _UNKNOWN:
                 break
-            trail.visits[pose] = started + eaten
-            node, steps_before_pass = 0, steps
-            continue
-        if code == _IF_FOOD_AHEAD:
-            node = program.jumps[node, NEXT if food[moves[_MOVE, pose] >> 2] else OTHERWISE]
-            continue
-        pose = moves[code, pose]
-        steps += code != _NOOP
-        eaten += food[pose >> 2]
-        food[pose >> 2] = False
-        if len(probe.path) and code == _MOVE:
-            agents.note_place(probe, 0, (pose >> 2) // SIDE, (pose >> 2) % SIDE)
-        node = program.jumps[node, NEXT]
+            if steps >= until or _state(square, heading, place) == milestone:
+                break
     probe.case_errors[0] = PELLETS - eaten
-    state = agents.mixed(0, pose)
+    state = agents.mixed(0, _state(square, heading, 0))
     if probe.to_the_end:
         for word in food.view(np.int64):
             state = agents.mixed(state, word)
@@ -95,25 +127,13 @@ class SantaFe(agents.AgentProblem):
     seconds_per_program = 3e-6
 
     def __init__(self) -> None:
-        laid = np.zeros((SIDE, SIDE), np.bool_)
+        laid = np.zeros((SIDE, _ROW), np.bool_)
         for row, pellets in TRAIL.items():
             laid[row, pellets] = True
-        rows, columns, headings = np.indices((SIDE, SIDE, 4)).reshape(3, -1)
-        down, across = np.array(_HEADINGS)[headings].T
-        here = 4 * (SIDE * rows + columns)
-        ahead = 4 * (SIDE * ((rows + down) % SIDE) + (columns + across) % SIDE)
-        moves = [
-            ahead + headings,
-            here + (headings - 1) % 4,
-            here + (headings + 1) % 4,
-            here + headings,
-        ]
-        visits, clock = np.zeros(len(here), np.int64), np.ones(1, np.int64)
-        trail = Trail(laid.ravel(), laid.flatten(), np.array(moves, np.int16), visits, clock)
-        super().__init__(_PRIMITIVES, _simulate, trail)
+        super().__init__(_PRIMITIVES, _simulate, Trail(laid.ravel(), laid.flatten()))
 
     def describe_world(self, paths: list[Integers]) -> list[Scene]:
-        laid, left = self.world.laid.reshape(SIDE, SIDE), self.world.food.reshape(SIDE, SIDE).copy()
+        laid, left = (squares.reshape(SIDE, _ROW)[:, :SIDE].copy() for squares in self.world)
         title = f"{PELLETS - left.sum()} of {PELLETS} pellets eaten"
         return [Scene(title, {"eaten": laid & ~left, "food left": left}, paths)]
 
