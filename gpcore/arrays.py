@@ -1,5 +1,6 @@
 """Names for the array types that kernels exchange."""
 
+import functools
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,3 +26,13 @@ def offsets_of(lengths: Integers) -> Integers:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
+
+
+def shared_zeros(count: int) -> Floats:
+    """Read-only zeros that cost no memory traffic."""
+    return _zeros(1 << count.bit_length())[:count]
+
+
+@functools.cache
+def _zeros(count: int) -> Floats:
+    return frozen(np.zeros(count))

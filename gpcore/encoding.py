@@ -19,11 +19,11 @@ _ESCAPE = 255
 
 def encode(language: Language, forest: Forest) -> tuple[Bytes, Integers]:
     """The programs' bytes, end to end, and where each program starts."""
-    numbers = np.count_nonzero(forest.codes == language.number) if len(forest.constants) else 0
-    wide = language.wildcard > _ESCAPE
-    if not numbers and not wide:
-        return forest.codes.astype(np.uint8), forest.offsets
-    escapes = np.count_nonzero(forest.codes >= _ESCAPE) if wide else 0
+    data = np.empty(len(forest.codes), np.uint8)
+    if _narrow(forest.codes, language.number, data):
+        return data, forest.offsets
+    numbers = np.count_nonzero(forest.codes == language.number)
+    escapes = np.count_nonzero(forest.codes >= _ESCAPE)
     data = np.empty(len(forest.codes) + 8 * numbers + 2 * escapes, np.uint8)
     starts = np.zeros(len(forest.offsets), np.int64)
     _encode(forest, language.number, data, starts)
@@ -41,6 +41,16 @@ def decode(language: Language, data: Bytes, starts: Integers) -> Forest:
     if not whole or codes.max(initial=0) >= language.wildcard:
         raise InputError("these bytes are not programs of this problem")
     return forest_of(language, codes, constants[: offsets[-1]], offsets)
+
+
+@kernel
+def _narrow(codes: Integers, number: int, data: Bytes) -> bool:
+    """Write each code as a byte. False if some node needs more than that."""
+    needs_more = False
+    for node in range(len(codes)):
+        data[node] = codes[node]
+        needs_more |= (codes[node] == np.int16(number)) | (codes[node] >= _ESCAPE)
+    return not needs_more
 
 
 @kernel

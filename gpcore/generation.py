@@ -7,7 +7,7 @@ import numpy as np
 
 from gpcore.arrays import Flags, Floats, Integers
 from gpcore.compiling.kernels import kernel
-from gpcore.population import Population, find_twins
+from gpcore.population import Population
 from gpcore.problem import Scores
 
 INITIAL, REPRODUCTION = 0, 1
@@ -68,7 +68,24 @@ class Generation:
     @property
     def diversity(self) -> float:
         """The share of distinct programs."""
-        return len(find_twins(self.population).fresh) / len(self.population)
+        return float(diversities(self.population.roots[None])[0])
+
+
+def diversities(roots: Integers) -> Floats:
+    """The share of distinct ids in each row."""
+    shares = np.empty(len(roots))
+    _count_distinct(roots, np.zeros(roots.max() + 1, np.int32), shares)
+    return shares
+
+
+@kernel
+def _count_distinct(roots: Integers, last_seen: Integers, shares: Floats) -> None:
+    for row in range(len(roots)):
+        distinct = 0
+        for root in roots[row]:
+            distinct += last_seen[root] <= row
+            last_seen[root] = row + 1
+        shares[row] = distinct / roots.shape[1]
 
 
 def count_outcomes(

@@ -1,7 +1,9 @@
 """A mix: operators with weights. Each kind of operator splits its own share of the work."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from gpcore.errors import InputError
 from gpcore.operators.catalogue import make_operator
 from gpcore.operators.operator import Operator
 from gpcore.randomness import Random
-from gpcore.registry import Kind
+from gpcore.registry import OPERATOR_KINDS, Kind
 from gpcore.settings import Evolution
 
 
@@ -18,18 +20,24 @@ from gpcore.settings import Evolution
 class Mix:
     weighted: tuple[tuple[Operator, float], ...]
 
-    def of_kind(self, kind: Kind) -> list[tuple[Operator, float]]:
-        return [pair for pair in self.weighted if pair[0].definition.kind == kind]
+    @cached_property
+    def kinds(self) -> dict[Kind, dict[Operator, float]]:
+        """The weight of each operator of each kind."""
+        return {
+            kind: {
+                found: weight for found, weight in self.weighted if found.definition.kind == kind
+            }
+            for kind in OPERATOR_KINDS
+        }
 
-    def split(self, kind: Kind, count: int, rng: Random) -> Iterator[tuple[Operator, int]]:
+    def split(self, kind: Kind, count: int, rng: Random) -> list[tuple[Operator, int]]:
         """Draw an operator for each of `count` uses, and say how many each one got."""
-        operators, weights = zip(*self.of_kind(kind))
-        counts = [count]
-        if len(operators) > 1:
-            wheel = np.cumsum(weights)
+        weights, counts = self.kinds[kind], [count]
+        if len(weights) > 1:
+            wheel = np.cumsum(list(weights.values()))
             drawn = np.searchsorted(wheel / wheel[-1], rng.randoms(count), side="right")
-            counts = np.bincount(drawn, minlength=len(operators)).tolist()
-        return ((operator, uses) for operator, uses in zip(operators, counts) if uses)
+            counts = np.bincount(drawn, minlength=len(weights)).tolist()
+        return list(filter(itemgetter(1), zip(weights, counts)))
 
 
 def make_mix(

@@ -11,7 +11,7 @@ from gpcore.compiling.intrinsics import copy_range
 from gpcore.compiling.kernels import kernel
 from gpcore.errors import InputError
 from gpcore.primitives import Language
-from gpcore.subtrees import DEPTH, Subtrees, compacted, free_rows, intern_forest, new_subtrees
+from gpcore.subtrees import DEPTH, Subtrees, compacted, intern_forest, new_subtrees
 from gpcore.text import format_program, parse_program
 from gpcore.trees import Forest, Tree, measure_subtrees
 
@@ -64,8 +64,6 @@ class Population:
         self.subtrees = subtrees
         #: Each program's id in `subtrees`. Equal programs have equal ids.
         self.roots = roots
-        #: How many nodes each program has.
-        self.sizes = frozen(forest.offsets[1:] - forest.offsets[:-1])
 
     @classmethod
     def from_forest(cls, language: Language, forest: Forest) -> Self:
@@ -100,10 +98,15 @@ class Population:
         """One program, printed."""
         return format_program(self.language, self[index])
 
-    @property
+    @cached_property
+    def sizes(self) -> Integers:
+        """How many nodes each program has."""
+        return frozen(self.forest.offsets[1:] - self.forest.offsets[:-1])
+
+    @cached_property
     def depths(self) -> Integers:
         """How many levels each program has."""
-        return self.subtrees.rows[:, DEPTH][self.roots]
+        return frozen(self.subtrees.rows[:, DEPTH][self.roots])
 
     @cached_property
     def node_ids(self) -> Integers:
@@ -121,12 +124,6 @@ class Population:
         )
         forest = forest_of(self.language, codes, constants, offsets, sizes)
         return Population(self.language, forest, self.subtrees, roots)
-
-    def with_room(self, rows: int) -> "Population":
-        """The same programs, over a table in which this many more subtrees fit."""
-        if free_rows(self.subtrees) > rows:
-            return self
-        return Population(self.language, self.forest, *compacted(self.subtrees, self.roots, rows))
 
 
 def intern_nodes(table: Subtrees, forest: Forest) -> tuple[Subtrees, Integers]:
@@ -181,7 +178,7 @@ class Twins(NamedTuple):
 
 def find_twins(population: Population, earlier: Integers = _NO_ROOTS) -> Twins:
     """Which programs repeat one another, or one of those with the ids `earlier`."""
-    first, fresh = np.empty((2, len(population.roots)), np.int64)
+    first, fresh = np.empty(len(population), np.int64), np.empty(len(population), np.int64)
     scratch = np.empty(len(population.subtrees.rows), np.int32)
     return Twins(first, fresh[: _find_twins(earlier, population.roots, scratch, first, fresh)])
 

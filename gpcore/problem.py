@@ -13,8 +13,9 @@ from gpcore.compiling.user_code import where_defined, where_raised
 from gpcore.errors import PluginError
 from gpcore.population import NO_FLAGS, Population, find_twins
 from gpcore.primitives import Language
+from gpcore.recipes import single_cuts
 from gpcore.registry import declare
-from gpcore.splice import single_cuts, splice
+from gpcore.splice import splice
 from gpcore.trees import Tree
 
 _NODES_PER_BATCH = 1 << 21
@@ -44,7 +45,7 @@ class Ancestry(NamedTuple):
 
     parents: Population
     scores: Scores
-    #: The parents' ids in the children's table of subtrees.
+    #: The parents' ids in the children's table of subtrees; 0 for one that is not in it.
     roots: Integers
     #: For each child, the parent that gave it its root.
     parent: Integers

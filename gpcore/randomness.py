@@ -14,6 +14,8 @@ from numba.extending import overload_method
 from gpcore.arrays import Array, Floats
 from gpcore.compiling.kernels import kernel
 
+_WORD = np.dtype("<u8")
+
 
 class Random(NamedTuple):
     """A random stream, as operators and problems receive it."""
@@ -40,7 +42,7 @@ class Random(NamedTuple):
 def stream(*key: object) -> Random:
     """The stream for a key such as (seed, purpose, generation). Other keys give unrelated ones."""
     digest = hashlib.blake2b("/".join(map(str, key)).encode(), digest_size=32).digest()
-    return Random(np.frombuffer(digest, "<u8").copy())
+    return Random(np.frombuffer(bytearray(digest), _WORD))
 
 
 @kernel(inline=True)

@@ -1,11 +1,11 @@
 """The generation loop. A run is a pure function of its problem, settings, mix and seed."""
 
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gpcore.arrays import Flags, Integers, offsets_of
-from gpcore.compiling.kernels import kernel
+from gpcore.arrays import Integers, frozen
 from gpcore.errors import InputError
 from gpcore.generation import REPRODUCTION, Generation, Lineage, blank_lineage
 from gpcore.growth import MAX_INITIAL_DEPTH, Grammar, grammar_of, initial_population
@@ -14,14 +14,13 @@ from gpcore.operators.operator import Brood, Operator, Parents
 from gpcore.population import Population, join_trees
 from gpcore.problem import Ancestry, Problem
 from gpcore.randomness import Random, shuffle, stream
+from gpcore.recipes import joined
 from gpcore.settings import Evolution
-from gpcore.splice import DONOR_POSITION, POSITION, WHOLE, Recipes, splice
+from gpcore.splice import splice
 from gpcore.text import parse_pattern
-from gpcore.trees import Forest
 
 #: Gives a generation that was made earlier, for a run that is resumed.
 History = Callable[[int], Population]
-_NO_CUTS = np.empty((0, 3), np.int64)
 
 
 class Run:
@@ -44,8 +43,10 @@ class Run:
                 raise InputError(
                     f"the module {text} is deeper than {MAX_INITIAL_DEPTH}, so no tree can draw it"
                 )
-        variation = mix.of_kind("crossover") + mix.of_kind("mutation")
-        self.operator_names = ["initial", "reproduction", *(found.label for found, _ in variation)]
+        variation = [*mix.kinds["crossover"], *mix.kinds["mutation"]]
+        self.operator_names = ["initial", "reproduction", *(found.label for found in variation)]
+        self._offspring = settings.offspring_counts()
+        self._surveyors = [found for found in variation if found.definition.traits.get("survey")]
         self._surveys: dict[str, tuple[int, Grammar]] = {}
 
     def __iter__(self) -> Iterator[Generation]:
@@ -91,71 +92,67 @@ class Run:
         """The next generation: select, choose points, splice, evaluate."""
         number, settings = generation.number + 1, self.settings
         parents = Parents(self.problem, settings, generation.population, generation.scores)
-        labels, broods = zip(*self._broods(parents, number))
-        recipes, grafts = _together(parents.population, broods)
-        children, rejected, roots = splice(
-            parents.population, recipes, grafts, settings.max_depth, settings.max_size
+        # Neighbours mate, and those that no operator takes are copied.
+        chosen = self._select(parents, stream(self.seed, "selection", number))
+        grammars, trials = {}, 0
+        for operator in self._surveyors:
+            grammars[operator], spent = self._survey(operator, parents, generation.number)
+            trials += spent
+        broods = self._vary(parents, chosen, grammars, stream(self.seed, "variation", number))
+        recipes, grafts, shares = [], [], []
+        for label, brood in broods:
+            recipes.append(brood.recipes)
+            grafts += [brood.grafts] if brood.grafts else []
+            shares.append((self.operator_names.index(label), len(brood.recipes.parents)))
+            trials += brood.trials
+        if len(grafts) > 1:
+            grafts = [join_trees(self.problem.language, grafts)]
+        children, origins, roots = splice(
+            parents.population,
+            joined(chosen, recipes),
+            grafts[0] if grafts else None,
+            settings.max_depth,
+            settings.max_size,
         )
-        operators = np.array([self.operator_names.index(label) for label in labels], np.int16)
-        operators = operators.repeat([len(brood.recipes.parents) for brood in broods])
-        lineage = Lineage(operators, rejected, *np.empty((4, len(children)), np.int32))
-        _trace(recipes, len(parents.population), rejected, *lineage[2:])
         ancestry = Ancestry(
-            parents.population, parents.scores, roots, lineage.parent, lineage.parent_position
+            parents.population, parents.scores, roots, origins.parent, origins.parent_position
         )
         scores = self.problem.evaluate(children, ancestry)
-        evaluations = generation.evaluations + len(children) + sum(brood.trials for brood in broods)
+        lineage = Lineage(_operator_column(tuple(shares), len(chosen)), *origins)
+        evaluations = generation.evaluations + len(chosen) + trials
         return Generation(
             number, children, scores, lineage, evaluations, self.problem.solved(scores)
         )
 
-    def _broods(self, parents: Parents, number: int) -> Iterator[tuple[str, Brood]]:
-        pairs, mutants, copies = self.settings.offspring_counts()
-        chosen = self._select(
-            parents, 2 * pairs + mutants + copies, stream(self.seed, "selection", number)
-        )
-        rng, used = stream(self.seed, "variation", number), 0
+    def _select(self, parents: Parents, rng: Random) -> Integers:
+        """Each child's parent, the elite last."""
+        elitism, parts = self.settings.elitism, []
+        for operator, count in self.mix.split("selection", self.settings.population - elitism, rng):
+            parts.append(operator.select(parents, count, rng))
+        chosen = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        # The order in which a selection returns them must not matter.
+        shuffle(rng, chosen)
+        if elitism:
+            elite = np.argsort(parents.scores.errors, kind="stable")[:elitism]
+            return np.concatenate((chosen, elite))
+        return chosen
+
+    def _vary(
+        self, parents: Parents, chosen: Integers, grammars: dict[Operator, Grammar], rng: Random
+    ) -> Iterator[tuple[str, Brood]]:
+        (pairs, mutants), used = self._offspring, 0
         for operator, count in self.mix.split("crossover", pairs, rng):
             yield operator.label, operator.cross(parents, chosen[used : used + 2 * count], rng)
             used += 2 * count
         first_graft = len(parents.population)
-        grammars = {
-            found.label: self._grammar_for(found, parents, number - 1)
-            for found, _ in self.mix.of_kind("mutation")
-        }
-        for operator, count in self.mix.split("mutation", mutants, rng):
-            grammar = grammars[operator.label][0]
-            yield (
-                operator.label,
-                operator.mutate(parents, chosen[used : used + count], grammar, first_graft, rng),
-            )
+        for operator, count in self.mix.split("mutation", mutants, rng) if mutants else ():
+            grammar, own = grammars.get(operator, self.grammar), chosen[used : used + count]
+            yield operator.label, operator.mutate(parents, own, grammar, first_graft, rng)
             used, first_graft = used + count, first_graft + count
-        copied = chosen[used:]
-        if self.settings.elitism:
-            elite = np.argsort(parents.scores.errors, kind="stable")[: self.settings.elitism]
-            copied = np.concatenate((copied, elite))
-        recipes = Recipes(copied, copied, np.zeros(len(copied) + 1, np.int64), _NO_CUTS)
-        yield (
-            self.operator_names[REPRODUCTION],
-            Brood(recipes, trials=sum(spent for _, spent in grammars.values())),
-        )
 
-    def _select(self, parents: Parents, count: int, rng: Random) -> Integers:
-        shares = self.mix.split("selection", count, rng)
-        chosen = np.concatenate(
-            [operator.select(parents, share, rng) for operator, share in shares]
-        )
-        # Neighbours mate, so the order in which a selection returns them must not matter.
-        shuffle(rng, chosen)
-        return chosen
-
-    def _grammar_for(
-        self, operator: Operator, parents: Parents, number: int
-    ) -> tuple[Grammar, int]:
+    def _survey(self, operator: Operator, parents: Parents, number: int) -> tuple[Grammar, int]:
         """The grammar that a mutation of generation `number` gets, and the evaluations it cost."""
         survey = operator.definition.traits["survey"]
-        if survey is None:
-            return self.grammar, 0
         surveyed, spent = number - number % operator.options["every"], 0
         if surveyed == number or self._surveys.get(operator.label, (None,))[0] != surveyed:
             population, scores = parents.population, parents.scores
@@ -170,35 +167,11 @@ class Run:
         return self._surveys[operator.label][1], spent if surveyed == number else 0
 
 
-def _together(parents: Population, broods: tuple[Brood, ...]) -> tuple[Recipes, Forest | None]:
-    """All the broods as one set of recipes and grafts."""
-    mates, donors, starts, cuts = zip(*(brood.recipes for brood in broods))
-    counts = np.concatenate([part[1:] - part[:-1] for part in starts])
-    recipes = Recipes(
-        np.concatenate(mates), np.concatenate(donors), offsets_of(counts), np.concatenate(cuts)
-    )
-    grafts = [brood.grafts for brood in broods if brood.grafts is not None]
-    if len(grafts) > 1:
-        return recipes, join_trees(parents.language, grafts)
-    return recipes, grafts[0] if grafts else None
-
-
-@kernel
-def _trace(
-    recipes: Recipes,
-    parent_count: int,
-    rejected: Flags,
-    parents: Integers,
-    donors: Integers,
-    parent_positions: Integers,
-    donor_positions: Integers,
-) -> None:
-    for child in range(len(parents)):
-        first = recipes.starts[child]
-        cuts = 0 if rejected[child] else recipes.starts[child + 1] - first
-        single = cuts == 1 and recipes.cuts[first, WHOLE] != 0
-        has_donor = cuts > 0 and recipes.donors[child] < parent_count
-        parents[child] = recipes.parents[child]
-        donors[child] = recipes.donors[child] if has_donor else -1
-        parent_positions[child] = recipes.cuts[first, POSITION] if single else -1
-        donor_positions[child] = recipes.cuts[first, DONOR_POSITION] if single and has_donor else -1
+@functools.lru_cache(maxsize=1)
+def _operator_column(shares: tuple[tuple[int, int], ...], population: int) -> Integers:
+    """Each child's operator, from the index and the number of children of each in turn."""
+    operators, used = np.full(population, REPRODUCTION, np.int16), 0
+    for index, count in shares:
+        operators[used : used + count] = index
+        used += count
+    return frozen(operators)

@@ -42,9 +42,8 @@ class Evolution(Settings):
             )
         return self
 
-    def offspring_counts(self) -> tuple[int, int, int]:
-        """How many pairs are crossed, how many individuals mutate, and how many are copied."""
+    def offspring_counts(self) -> tuple[int, int]:
+        """How many pairs are crossed, and how many individuals mutate. The others are copied."""
         free = self.population - self.elitism
         mutants = min(round(self.mutation * self.population), free)
-        pairs = min(round(self.crossover * self.population / 2), (free - mutants) // 2)
-        return pairs, mutants, free - mutants - 2 * pairs
+        return min(round(self.crossover * self.population / 2), (free - mutants) // 2), mutants

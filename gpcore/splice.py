@@ -4,41 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpcore.arrays import Flags, Floats, Integers
+from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
 from gpcore.compiling.intrinsics import copy_range
 from gpcore.compiling.kernels import kernel
 from gpcore.population import Population, forest_of, intern_nodes
-from gpcore.subtrees import CODE, DEPTH, FIRST_CHILD, SIZE, Subtrees, id_at, intern
+from gpcore.rebuilding import PATH_COLUMNS, TOO_DEEP, Copy, Side, rebuild
+from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
+from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest
 
-# The columns of a cut. With WHOLE the subtree is replaced, without it only the function at its
-# root.
-POSITION, DONOR_POSITION, WHOLE = 0, 1, 2
-# The columns of a frame, which tracks an ancestor of the cut in hand.
-_END, _CURSOR, _COLUMN, _NEW_POSITION = 0, 1, 2, 3
 UNLIMITED = 2**31 - 1
+_NO_CONSTANTS = np.empty(0)
 
 
-class Recipes(NamedTuple):
-    """How to make each child: a copy of its parent, with its cuts filled from its donor."""
+class Origins(NamedTuple):
+    """Where each child came from. An index or a position is -1 where there is no single one."""
 
-    parents: Integers
-    #: Indices into the parents and then, past their end, into the grafts.
-    donors: Integers
-    #: Child `i` has the cuts `starts[i] : starts[i + 1]`, in rising order and not overlapping.
-    starts: Integers
-    cuts: Integers
-
-
-def single_cuts(
-    parents: Integers, positions: Integers, donors: Integers, donor_positions: Integers | int
-) -> Recipes:
-    """Recipes that each replace one subtree."""
-    cuts = np.ones((len(parents), 3), np.int64)
-    cuts[:, POSITION], cuts[:, DONOR_POSITION] = positions, donor_positions
-    return Recipes(
-        parents.astype(np.int64), donors.astype(np.int64), np.arange(len(parents) + 1), cuts
-    )
+    #: It would have broken a limit, so it is a copy of its parent.
+    rejected: Flags
+    parent: Integers
+    donor: Integers
+    parent_position: Integers
+    donor_position: Integers
 
 
 class _Source(NamedTuple):
@@ -49,18 +36,12 @@ class _Source(NamedTuple):
 class _Children(NamedTuple):
     codes: Integers
     sizes: Integers
+    #: Empty if all are 0.
     constants: Floats
     offsets: Integers
     roots: Integers
-    rejected: Flags
-
-
-class _Scratch(NamedTuple):
-    frames: Integers
-    #: The row that each frame's node will have in the child.
-    drafts: Integers
-    #: The (position in the child, id) of every node that was rebuilt.
-    rebuilt: Integers
+    lengths: Integers
+    depths: Integers
 
 
 def splice(
@@ -69,74 +50,85 @@ def splice(
     grafts: Forest | None = None,
     max_depth: int = UNLIMITED,
     max_size: int = UNLIMITED,
-) -> tuple[Population, Flags, Integers]:
-    """Make the children. One that would break a limit is a copy of its parent.
+) -> tuple[Population, Origins, Integers]:
+    """Make the children.
 
-    Returns the children, which of them were rejected, and the parents' ids in the children's table.
+    Returns them, their origins, and the parents' ids in their table, or 0 for some unused ones.
     """
-    donated = _Source(parents.forest if grafts is None else grafts, parents.roots)
-    nodes, new_rows, largest, deepest = _bounds(
-        parents.subtrees.rows, parents.roots, parents.forest, donated.forest, recipes, max_size
-    )
-    parents = parents.with_room(new_rows + (0 if grafts is None else len(grafts.codes)))
-    table = parents.subtrees
-    if grafts is not None:
-        donated = _Source(grafts, intern_nodes(table, grafts)[1][grafts.offsets[:-1]])
+    table, roots, forest = parents.subtrees, parents.roots, parents.forest
     count = len(recipes.parents)
+    rejected = np.empty(count, np.bool_)
+    nodes, new_rows, deepest = _bounds(
+        parents.depths, forest, grafts or forest, recipes, max_size, rejected
+    )
+    room = new_rows + (len(grafts.codes) if grafts else 0) + deepest + 2
+    if free_rows(table) <= room:
+        used = np.concatenate((recipes.parents, recipes.donors[recipes.donors < len(roots)]))
+        table, new_ids = compacted(table, roots[used], room)
+        roots = new_ids[roots]
+    own = donated = _Source(forest, roots)
+    if grafts:
+        donated = _Source(grafts, intern_nodes(table, grafts)[1][grafts.offsets[:-1]])
     children = _Children(
         np.empty(nodes, np.int16),
         np.empty(nodes, np.int32),
-        np.empty(nodes if parents.language.number >= 0 else 0),
-        np.zeros(count + 1, np.int64),
+        np.empty(nodes) if table.used[NUMBERS] else _NO_CONSTANTS,
+        np.empty(count + 1, np.int64),
         np.empty(count, np.int32),
-        np.zeros(count, np.bool_),
+        np.empty(count, np.int64),
+        np.empty(count, np.int32),
     )
-    scratch = _Scratch(
-        np.empty((deepest, 4), np.int64),
-        np.empty((deepest, table.rows.shape[1]), np.int32),
-        np.empty((largest, 2), np.int64),
-    )
-    own = _Source(parents.forest, parents.roots)
-    _splice(table, own, donated, recipes, max_depth, max_size, scratch, children)
-    offsets, nodes = children.offsets, int(children.offsets[-1])
-    codes, sizes, constants = (
+    links = np.empty((4, count), np.int32)
+    origins = Origins(rejected, links[0], links[1], links[2], links[3])
+    paths = np.empty((2, deepest, PATH_COLUMNS), np.int64)
+    nodes = _splice(table, own, donated, recipes, max_depth, paths, children, origins)
+    constants = children.constants
+    if table.number >= 0 and not len(constants):
+        constants = shared_zeros(nodes)
+    made = forest_of(
+        parents.language,
         children.codes[:nodes],
+        constants[:nodes],
+        children.offsets,
         children.sizes[:nodes],
-        children.constants[:nodes],
     )
-    forest = forest_of(parents.language, codes, constants, offsets, sizes)
-    population = Population(parents.language, forest, table, children.roots)
-    return population, children.rejected, parents.roots
+    population = Population(parents.language, made, table, children.roots)
+    population.sizes, population.depths = frozen(children.lengths), frozen(children.depths)
+    return population, origins, roots
 
 
 @kernel
 def _bounds(
-    rows: Integers,
-    roots: Integers,
+    depths: Integers,
     parents: Forest,
     grafts: Forest,
     recipes: Recipes,
     max_size: int,
-) -> tuple[int, int, int, int]:
-    """At most how many nodes and new subtrees the children have; the parents' top size, depth."""
-    nodes = new_rows = largest = deepest = 0
-    parent_count = len(parents.offsets) - 1
+    too_large: Flags,
+) -> tuple[int, int, int]:
+    """At most how many nodes and new subtrees the children have, and how many levels a path."""
+    nodes = new_rows = deepest = 0
     for child, parent in enumerate(recipes.parents):
-        start, donor = parents.offsets[parent], recipes.donors[child]
+        start, depth = parents.offsets[parent], depths[parent]
         old_size = new_size = parents.offsets[parent + 1] - start
-        for cut in range(recipes.starts[child], recipes.starts[child + 1]):
-            if recipes.cuts[cut, WHOLE]:
-                donors = parents if donor < parent_count else grafts
-                donor_start = donors.offsets[
-                    donor if donor < parent_count else donor - parent_count
-                ]
-                new_size += donors.sizes[donor_start + recipes.cuts[cut, DONOR_POSITION]]
-                new_size -= parents.sizes[start + recipes.cuts[cut, POSITION]]
-        nodes += max(old_size, new_size) if new_size <= max_size else old_size
-        depth, cuts = rows[roots[parent], DEPTH], recipes.starts[child + 1] - recipes.starts[child]
+        cuts = 0
+        if child < len(recipes.donors):
+            donors, donor = parents, recipes.donors[child]
+            if donor < len(depths):
+                deepest = max(deepest, depths[donor])
+            else:
+                donors, donor = grafts, donor - len(depths)
+                deepest = max(deepest, grafts.sizes[grafts.offsets[donor]])
+            for cut in range(recipes.starts[child], recipes.starts[child + 1]):
+                given = recipes.cuts[cut, DONOR_POSITION]
+                growth = donors.sizes[donors.offsets[donor] + given]
+                growth -= parents.sizes[start + recipes.cuts[cut, POSITION]]
+                new_size, cuts = new_size + recipes.cuts[cut, WHOLE] * growth, cuts + 1
+        too_large[child] = cuts > 0 and new_size > max_size
+        nodes += old_size if too_large[child] else max(old_size, new_size)
         new_rows += min(old_size, cuts * depth)
-        largest, deepest = max(largest, old_size), max(deepest, depth)
-    return nodes, new_rows, largest, deepest
+        deepest = max(deepest, depth)
+    return nodes, new_rows, deepest
 
 
 @kernel
@@ -146,86 +138,41 @@ def _splice(
     grafts: _Source,
     recipes: Recipes,
     max_depth: int,
-    max_size: int,
-    scratch: _Scratch,
+    paths: Integers,
     children: _Children,
-) -> None:
+    origins: Origins,
+) -> int:
+    at = children.offsets[0] = 0
     for child, parent in enumerate(recipes.parents):
-        cuts = recipes.cuts[recipes.starts[child] : recipes.starts[child + 1]]
-        donors, donor = parents, recipes.donors[child]
-        if donor >= len(parents.roots):
-            donors, donor = grafts, donor - len(parents.roots)
-        root, rebuilt = parents.roots[parent], 0
+        root, first, last = TOO_DEEP, 0, 0
+        if child < len(recipes.donors) and not origins.rejected[child]:
+            first, last = recipes.starts[child], recipes.starts[child + 1]
+        cuts = recipes.cuts[first:last]
         if len(cuts):
-            root, rebuilt = _rebuild(table, parents, parent, donors, donor, cuts, scratch)
-            if table.rows[root, DEPTH] > max_depth or table.rows[root, SIZE] > max_size:
-                children.rejected[child] = True
-                root, rebuilt, cuts = parents.roots[parent], 0, cuts[:0]
-        start = children.offsets[child]
-        _copy_nodes(parents.forest, parent, donors.forest, donor, cuts, children, start)
-        for index in range(rebuilt):
-            node, subtree = start + scratch.rebuilt[index, 0], scratch.rebuilt[index, 1]
-            children.codes[node] = table.rows[subtree, CODE]
-            children.sizes[node] = table.rows[subtree, SIZE]
-        children.roots[child] = root
-        children.offsets[child + 1] = start + table.rows[root, SIZE]
+            donors, donor = parents, recipes.donors[child]
+            if donor >= len(parents.roots):
+                donors, donor = grafts, donor - len(parents.roots)
+            _copy_nodes(parents.forest, parent, donors.forest, donor, cuts, children, at)
+            own, other = _side(parents, parent, paths[0]), _side(donors, donor, paths[1])
+            copy = Copy(at, children.codes, children.sizes)
+            root = rebuild(table, own, other, cuts, max_depth, copy)
+            origins.rejected[child] = root == TOO_DEEP
+        if root == TOO_DEEP:
+            root, cuts = parents.roots[parent], cuts[:0]
+            start = parents.forest.offsets[parent]
+            _append(children, at, parents.forest, start, parents.forest.sizes[start])
+        _trace(recipes, child, cuts, len(parents.roots), origins)
+        children.roots[child], children.depths[child] = root, table.rows[root, DEPTH]
+        children.lengths[child] = children.sizes[at]
+        at += children.sizes[at]
+        children.offsets[child + 1] = at
+    return at
 
 
 @kernel(inline=True)
-def _rebuild(
-    table: Subtrees,
-    parents: _Source,
-    parent: int,
-    donors: _Source,
-    donor: int,
-    cuts: Integers,
-    scratch: _Scratch,
-) -> tuple[int, int]:
-    """Add the ancestors of the cuts to the table. Returns the child's id and their number."""
-    frames, drafts, sizes = scratch.frames, scratch.drafts, parents.forest.sizes
-    start, donor_start = parents.forest.offsets[parent], donors.forest.offsets[donor]
-    node, subtree = start, parents.roots[parent]
-    top, growth, rebuilt = -1, 0, 0
-    for cut in range(len(cuts)):
-        target, donor_position = start + cuts[cut, POSITION], cuts[cut, DONOR_POSITION]
-        # Go down to the cut, opening a frame for each function that will change.
-        while True:
-            if top >= 0:
-                node, column = frames[top, _CURSOR], frames[top, _COLUMN]
-                while node + sizes[node] <= target:
-                    node, column = node + sizes[node], column + 1
-                frames[top, _CURSOR], frames[top, _COLUMN] = node, column
-                subtree = drafts[top, column]
-            if node == target and cuts[cut, WHOLE]:
-                donor_root = donors.roots[donor]
-                subtree = id_at(table, donor_root, donors.forest.sizes, donor_start, donor_position)
-                growth += table.rows[subtree, SIZE] - sizes[node]
-                if top >= 0:
-                    drafts[top, frames[top, _COLUMN]] = subtree
-                break
-            top += 1
-            frames[top, _END], frames[top, _NEW_POSITION] = (
-                node + sizes[node],
-                node - start + growth,
-            )
-            frames[top, _CURSOR], frames[top, _COLUMN] = node + 1, FIRST_CHILD
-            for column in range(drafts.shape[1]):
-                drafts[top, column] = table.rows[subtree, column]
-            if node == target:
-                drafts[top, CODE] = donors.forest.codes[donor_start + donor_position]
-                break
-        # Come back up through the functions that hold no further cut.
-        upcoming = start + (cuts[cut + 1, POSITION] if cut + 1 < len(cuts) else sizes[start])
-        while top >= 0 and frames[top, _END] <= upcoming:
-            for column in range(drafts.shape[1]):
-                table.rows[table.used[0], column] = drafts[top, column]
-            subtree = intern(table, 0.0)
-            scratch.rebuilt[rebuilt, 0] = frames[top, _NEW_POSITION]
-            scratch.rebuilt[rebuilt, 1] = subtree
-            top, rebuilt = top - 1, rebuilt + 1
-            if top >= 0:
-                drafts[top, frames[top, _COLUMN]] = subtree
-    return subtree, rebuilt
+def _side(source: _Source, index: int, path: Integers) -> Side:
+    forest = source.forest
+    return Side(source.roots[index], forest.offsets[index], forest.codes, forest.sizes, path)
 
 
 @kernel(inline=True)
@@ -240,9 +187,9 @@ def _copy_nodes(
 ) -> None:
     start = copied = parents.offsets[parent]
     for cut in range(len(cuts)):
+        node = start + cuts[cut, POSITION]
+        given = donors.offsets[donor] + cuts[cut, DONOR_POSITION]
         if cuts[cut, WHOLE]:
-            node = start + cuts[cut, POSITION]
-            given = donors.offsets[donor] + cuts[cut, DONOR_POSITION]
             at = _append(children, at, parents, copied, node - copied)
             at = _append(children, at, donors, given, donors.sizes[given])
             copied = node + parents.sizes[node]
@@ -253,6 +200,18 @@ def _copy_nodes(
 def _append(children: _Children, at: int, source: Forest, start: int, count: int) -> int:
     copy_range(children.codes, at, source.codes, start, count)
     copy_range(children.sizes, at, source.sizes, start, count)
-    if len(source.constants):
+    if len(children.constants):
         copy_range(children.constants, at, source.constants, start, count)
     return at + count
+
+
+@kernel(inline=True)
+def _trace(
+    recipes: Recipes, child: int, cuts: Integers, grafts_from: int, origins: Origins
+) -> None:
+    single = len(cuts) == 1 and cuts[0, WHOLE] != 0
+    has_donor = len(cuts) > 0 and recipes.donors[child] < grafts_from
+    origins.parent[child] = recipes.parents[child]
+    origins.donor[child] = recipes.donors[child] if has_donor else -1
+    origins.parent_position[child] = cuts[0, POSITION] if single else -1
+    origins.donor_position[child] = cuts[0, DONOR_POSITION] if single and has_donor else -1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpcore.arrays import Floats, Integers
-from gpcore.compiling.intrinsics import float_bits
+from gpcore.compiling.intrinsics import copy_range, float_bits
 from gpcore.compiling.kernels import kernel
 from gpcore.primitives import Language
 from gpcore.trees import Forest
@@ -19,6 +19,7 @@ from gpcore.trees import Forest
 # subtree that had this one as its newest child.
 CODE, SIZE, DEPTH, HEIR, FIRST_CHILD = range(5)
 
+NUMBERS = 1
 _HASH_FACTOR = -7046029254386353131  # 2**64 / golden ratio
 
 
@@ -29,7 +30,7 @@ class Subtrees(NamedTuple):
     constants: Floats
     #: An open-addressing hash index of the ids that are nobody's heir; 0 marks a free slot.
     slots: Integers
-    #: One element: the next free id.
+    #: The next free id, and at NUMBERS how many of the subtrees are numbers.
     used: Integers
     #: The code of nodes that carry a constant.
     number: int
@@ -44,7 +45,7 @@ def _allocate(width: int, number: int, capacity: int) -> Subtrees:
     rows = np.empty((capacity + 1, width), np.int32)
     rows[0] = 0
     slots = np.zeros(1 << (capacity * 5 // 4).bit_length(), np.int32)
-    return Subtrees(rows, np.empty(capacity + 1), slots, np.ones(1, np.int64), number)
+    return Subtrees(rows, np.empty(capacity + 1), slots, np.array([1, 0], np.int64), number)
 
 
 def free_rows(table: Subtrees) -> int:
@@ -53,14 +54,14 @@ def free_rows(table: Subtrees) -> int:
 
 
 def compacted(table: Subtrees, roots: Integers, room: int) -> tuple[Subtrees, Integers]:
-    """A new table of just what `roots` hold, with room for more, and the roots' ids in it."""
+    """A new table of just what `roots` hold, with room for more, and each old id's new one."""
     new_ids = np.zeros(table.used[0], np.int32)
     new_ids[roots] = 1
     live = _mark_descendants(table.rows, new_ids)
     # The slack keeps compactions rare without letting the table fall out of the CPU's cache.
     fresh = _allocate(table.rows.shape[1], table.number, 2 * (live + room))
     _copy_marked(table, new_ids, fresh)
-    return fresh, new_ids[roots]
+    return fresh, new_ids
 
 
 @kernel(inline=True)
@@ -90,9 +91,18 @@ def intern(table: Subtrees, constant: float) -> int:
         if table.slots[slot]:
             return table.slots[slot]
         table.slots[slot], table.constants[draft] = draft, constant
+        table.used[NUMBERS] += rows[draft, CODE] == table.number
     rows[draft, SIZE], rows[draft, DEPTH], rows[draft, HEIR] = size + 1, depth + 1, 0
     table.used[0] = draft + 1
     return draft
+
+
+@kernel(inline=True)
+def copy_row(rows: Integers, target: int, source: int) -> None:
+    """One vector instruction, as a rule. It may overwrite the row after the target."""
+    width = rows.shape[1]
+    for column in range(0, width, 8):
+        copy_range(rows, target * width + column, rows, source * width + column, 8)
 
 
 @kernel(inline=True)
@@ -144,20 +154,6 @@ def intern_forest(table: Subtrees, forest: Forest, first: int, ids: Integers) ->
                     argument += forest.sizes[argument]
             ids[node] = intern(table, forest.constants[node] if code == table.number else 0.0)
     return len(forest.offsets) - 1
-
-
-@kernel(inline=True)
-def id_at(table: Subtrees, root: int, sizes: Integers, start: int, position: int) -> int:
-    """The id of the subtree at a position of the program whose nodes begin at `start`."""
-    node, target = start, start + position
-    while node != target:
-        node += 1
-        column = FIRST_CHILD
-        while node + sizes[node] <= target:
-            node += sizes[node]
-            column += 1
-        root = table.rows[root, column]
-    return root
 
 
 @kernel

@@ -54,7 +54,8 @@ def vary(operator: Operator, run: Run, generation: Generation, mates: np.ndarray
     """The CPU seconds for a child, in choosing and splicing several broods of these mates."""
     old, settings, rng = generation.population, run.settings, stream("vary")
     # A table of subtrees of its own, which then fills up and is compacted as in a run.
-    table, roots = compacted(old.subtrees, old.roots, 0)
+    table, new_ids = compacted(old.subtrees, old.roots, 0)
+    roots = new_ids[old.roots]
     start = time.process_time()
     for _ in range(BROODS):
         population = Population(old.language, old.forest, table, roots)

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from farm.experiment.cell import RunKey
-from farm.store.columns import bytes_column, column, keyed_table, named_column, text_column
-from gpcore.arrays import Array, Floats
-from gpcore.encoding import encode
-from gpcore.generation import OUTCOMES, Generation, Lineage, count_outcomes
-from gpcore.population import Population, join_trees
+from farm.store.columns import bytes_column, column, keyed_table, named_column
+from gpcore.arrays import Array, Bytes, Flags, Floats, Integers, offsets_of
+from gpcore.encoding import decode, encode
+from gpcore.generation import OUTCOMES, Generation, Lineage, count_outcomes, diversities
+from gpcore.population import Population
 from gpcore.problem import Problem
 from gpcore.text import format_programs
-from gpcore.trees import Tree
+from gpcore.trees import Forest
 
 # A segment is cut when it reaches any of these. They bound a worker's memory and the work that a
 # crash can lose, and none depends on the clock.
@@ -23,6 +23,11 @@ MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 23, 1 << 17, 60.0
 _LABELS = ["problem", "variant", "mix", "operator"]
 _LINKS = list(Lineage._fields[2:])
 _COUNTS = ["seed", "generation", "individual", "hits", "size", "depth", *_LINKS]
+_SMALL_TABLE = {
+    "use_dictionary": False,
+    "compression": dict.fromkeys(["best_program", "solution_program"], "zstd"),
+    "write_statistics": False,
+}
 #: Parquet's options for each table. Packing the small integers is thrice as fast as compressing.
 WRITE_OPTIONS: dict[str, dict[str, Any]] = {
     "populations": {
@@ -33,25 +38,22 @@ WRITE_OPTIONS: dict[str, dict[str, Any]] = {
         "write_statistics": ["seed", "generation"],
         "write_batch_size": 1 << 13,
     },
-    "operators": {"use_dictionary": False, "write_statistics": False},
-    "generations": {"use_dictionary": False, "write_statistics": False},
+    "operators": {**_SMALL_TABLE, "compression": "snappy", "compression_level": None},
+    "generations": {**_SMALL_TABLE, "compression": "snappy", "compression_level": None},
 }
 
 
 class _Held(NamedTuple):
-    """What is kept of a generation until its segment is written."""
+    """What is kept of a generation; or of all a segment's, with a row for each in every array."""
 
     errors: Floats
-    hits: Array
-    sizes: Array
-    depths: Array
+    hits: Integers
+    solved: Flags
+    sizes: Integers
+    depths: Integers
+    roots: Integers
+    evaluations: Any
     lineage: Lineage
-    best: Tree
-    solution: str | None
-    solution_size: int
-    solvers: int
-    diversity: float
-    evaluations: int
 
 
 class SegmentBuilder:
@@ -69,33 +71,25 @@ class SegmentBuilder:
         self.first, self.last = first, first - 1
         self._key, self._problem, self._operator_names = key, problem, operator_names
         self._parent_errors = parent_errors
-        self._programs: list[tuple[Array, Array]] | None = [] if populations else None
+        self._keeps_populations = populations
+        self._programs: list[tuple[Bytes, Integers]] = []
         self._held: list[_Held] = []
         self._nodes = self._rows = 0
 
     def add(self, generation: Generation) -> None:
-        population, solution = generation.population, generation.solution
-        if self._programs is not None:
-            self._programs.append(encode(population.language, population.forest))
-        best = population[generation.best]
+        # Only held: statistics cost far less over a whole segment than for each generation.
+        population, scores = generation.population, generation.scores
+        self._programs.append(encode(population.language, population.forest))
         self._held.append(
             _Held(
-                generation.scores.errors,
-                generation.scores.hits,
+                scores.errors,
+                scores.hits,
+                generation.solved,
                 population.sizes,
                 population.depths,
-                generation.lineage,
-                # Copied, or the view would keep the whole population alive.
-                best._replace(
-                    codes=best.codes.copy(),
-                    sizes=best.sizes.copy(),
-                    constants=best.constants.copy(),
-                ),
-                None if solution is None else population.text(solution),
-                0 if solution is None else int(population.sizes[solution]),
-                0 if solution is None else int(np.count_nonzero(generation.solved)),
-                generation.diversity,
+                population.roots,
                 generation.evaluations,
+                generation.lineage,
             )
         )
         self.last = generation.number
@@ -109,13 +103,9 @@ class SegmentBuilder:
 
     def finish(self, predecessor: str) -> tuple[str, dict[str, pa.Table]]:
         """The segment's digest and its tables."""
-        # Each field becomes a sequence over the generations; arrays have a row for each.
-        fields: Any = _Held._make(zip(*self._held))
-        held = fields._replace(
-            **{name: np.array(getattr(fields, name)) for name in ("errors", "hits", "depths")},
-            sizes=np.array(fields.sizes, np.int32),
-            lineage=Lineage(*map(np.array, zip(*fields.lineage))),
-        )
+        fields: Any = list(zip(*self._held))
+        held = _Held._make([*map(np.array, fields[:-1]), Lineage(*map(np.array, zip(*fields[-1])))])
+        held = held._replace(sizes=held.sizes.astype(np.int32))
         digest = hashlib.sha256(predecessor.encode())
         for values in (held.errors, held.sizes, held.lineage.parent):
             digest.update(values.data)
@@ -124,22 +114,20 @@ class SegmentBuilder:
             "operators": self._operators(held, numbers),
             "generations": self._generations(held, numbers),
         }
-        if self._programs is not None:
-            tables = {"populations": self._populations(held, numbers, self._programs), **tables}
+        if self._keeps_populations:
+            tables = {"populations": self._populations(held, numbers), **tables}
         return digest.hexdigest(), {
             name: keyed_table(self._key, columns, _LINKS if name == "populations" else None)
             for name, columns in tables.items()
         }
 
-    def _populations(
-        self, held: Any, numbers: Array, programs: list[tuple[Array, Array]]
-    ) -> dict[str, Any]:
+    def _populations(self, held: _Held, numbers: Array) -> dict[str, Any]:
         count = held.errors.shape[1]
         links = {name: getattr(held.lineage, name) for name in _LINKS}
         return {
             "generation": numbers.repeat(count),
             "individual": np.tile(np.arange(count, dtype=np.int32), len(numbers)),
-            "program": pa.chunked_array([bytes_column(*encoded) for encoded in programs]),
+            "program": pa.chunked_array([bytes_column(*encoded) for encoded in self._programs]),
             "error": held.errors,
             "hits": held.hits,
             "size": held.sizes,
@@ -149,12 +137,15 @@ class SegmentBuilder:
             **{name: column(values, values >= 0) for name, values in links.items()},
         }
 
-    def _generations(self, held: Any, numbers: Array) -> dict[str, Any]:
+    def _generations(self, held: _Held, numbers: Array) -> dict[str, Any]:
         language = self._problem.language
         best = np.arange(len(numbers)), held.errors.argmin(axis=1)
-        forest = join_trees(language, held.best)
+        forest = self._forest(best[1])
         test_errors = self._problem.test_errors(Population.from_forest(language, forest))
-        solution_sizes = np.array(held.solution_size, np.int32)
+        # The first of the solvers with the lowest error; it means nothing where there is none.
+        lowest = held.errors.min(axis=1, where=held.solved, initial=np.inf, keepdims=True)
+        solutions = (held.solved & (held.errors == lowest)).argmax(axis=1)
+        solvers = np.count_nonzero(held.solved, axis=1).astype(np.int32)
         return {
             "generation": numbers,
             "best_error": held.errors[best],
@@ -164,21 +155,32 @@ class SegmentBuilder:
             else test_errors,
             "best_hits": held.hits[best],
             "best_size": held.sizes[best],
-            "best_program": bytes_column(
-                *format_programs(language, forest, forest.offsets), text=True
-            ),
+            "best_program": self._texts(forest),
             "mean_size": held.sizes.mean(axis=1),
             "max_size": held.sizes.max(axis=1),
             "mean_depth": held.depths.mean(axis=1),
-            "diversity": np.array(held.diversity),
-            "solvers": np.array(held.solvers, np.int32),
-            "solution_size": column(solution_sizes, solution_sizes > 0),
-            "solution_program": text_column(held.solution),
-            "evaluations": np.array(held.evaluations, np.int64),
+            "diversity": diversities(held.roots),
+            "solvers": solvers,
+            "solution_size": column(held.sizes[best[0], solutions], solvers > 0),
+            "solution_program": self._texts(self._forest(solutions), solvers > 0),
+            "evaluations": held.evaluations.astype(np.int64),
             "nodes": held.sizes.sum(axis=1, dtype=np.int64),
         }
 
-    def _operators(self, held: Any, numbers: Array) -> dict[str, Any]:
+    def _forest(self, individuals: Integers) -> Forest:
+        """One program of each generation."""
+        programs = [
+            data[starts[index] : starts[index + 1]]
+            for (data, starts), index in zip(self._programs, individuals.tolist())
+        ]
+        starts = offsets_of(np.fromiter(map(len, programs), np.int64))
+        return decode(self._problem.language, np.concatenate(programs), starts)
+
+    def _texts(self, forest: Forest, valid: Flags | None = None) -> pa.Array:
+        text, starts = format_programs(self._problem.language, forest, forest.offsets)
+        return bytes_column(text, starts, True, valid)
+
+    def _operators(self, held: _Held, numbers: Array) -> dict[str, Any]:
         counts = count_outcomes(
             held.errors, held.lineage, self._parent_errors, len(self._operator_names)
         )

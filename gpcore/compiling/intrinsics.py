@@ -10,7 +10,7 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 
 @intrinsic
 def copy_range(typing: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
-    """`target[at : at + count] = source[start : start + count]`, unchecked, by memcpy."""
+    """`target[at : at + count] = source[start : start + count]`, unchecked, by memmove."""
     if target.dtype != source.dtype or {target.layout, source.layout} != {"C"}:
         return None
 
@@ -18,7 +18,7 @@ def copy_range(typing: Any, target: Any, at: Any, source: Any, start: Any, count
         to = builder.gep(context.make_array(target)(context, builder, values[0]).data, [values[1]])
         of = builder.gep(context.make_array(source)(context, builder, values[2]).data, [values[3]])
         item_bytes = context.get_abi_sizeof(context.get_data_type(target.dtype))
-        cgutils.raw_memcpy(builder, to, of, values[4], item_bytes)
+        cgutils.raw_memmove(builder, to, of, values[4], item_bytes)
 
     return types.void(target, types.intp, source, types.intp, types.intp), build
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpcore.arrays import Integers
 from gpcore.compiling.kernels import kernel
-from gpcore.splice import DONOR_POSITION, POSITION, WHOLE, Recipes
+from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.trees import Forest
 
 FAULTS = (
@@ -49,8 +49,8 @@ def both_children(mates: Integers, starts: Integers, cuts: Integers) -> Recipes:
     """Two children for each two mates, side by side: each receives the other's subtrees."""
     both = Recipes(
         mates,
-        np.empty_like(mates),
-        np.zeros(len(mates) + 1, np.int64),
+        np.empty(len(mates), np.int64),
+        np.empty(len(mates) + 1, np.int64),
         np.empty((2 * len(cuts), 3), np.int64),
     )
     _mirror(starts, cuts, both)
@@ -59,6 +59,7 @@ def both_children(mates: Integers, starts: Integers, cuts: Integers) -> Recipes:
 
 @kernel
 def _mirror(starts: Integers, cuts: Integers, both: Recipes) -> None:
+    both.starts[0] = 0
     for child in range(len(both.parents)):
         pair, side = child // 2, child % 2
         both.donors[child] = both.parents[child ^ 1]

@@ -17,7 +17,7 @@ from gpcore.growth import Grammar, with_room_for_nodes
 from gpcore.operators.declare import Candidates
 from gpcore.primitives import MAX_PRIMITIVES
 from gpcore.randomness import Random
-from gpcore.splice import DONOR_POSITION, POSITION, WHOLE
+from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE
 from gpcore.trees import Forest, Tree, tree_at
 
 Options = tuple[Any, ...]
@@ -32,13 +32,17 @@ def selection_loop(select: Function) -> Function:
 
 def crossover_loop(choose: Function) -> Function:
     def loop(
-        rng: Random, forest: Forest, firsts: Integers, seconds: Integers, options: Options
+        rng: Random, forest: Forest, mates: Integers, step: int, options: Options
     ) -> tuple[Integers, Integers]:
-        starts = np.zeros(len(firsts) + 1, np.int64)
-        cuts = np.empty((len(firsts), 3), np.int64)
+        # With a step of 1, each two mates are crossed both ways round.
+        starts = np.zeros(len(mates) // step + 1, np.int64)
+        cuts = np.empty((len(starts) - 1, 3), np.int64)
         rng, forest = borrowed(rng), borrowed(forest)
-        for pair in range(len(firsts)):
-            first, second = tree_at(forest, firsts[pair]), tree_at(forest, seconds[pair])
+        for pair in range(len(starts) - 1):
+            first, second = (
+                tree_at(forest, mates[pair * step]),
+                tree_at(forest, mates[pair * step ^ 1]),
+            )
             cuts, starts[pair + 1] = _add_choice(
                 cuts, starts[pair], choose(first, second, rng, *options)
             )

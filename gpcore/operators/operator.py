@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +20,11 @@ from gpcore.operators.declare import REQUIRED_PARAMETERS, Candidates
 from gpcore.population import Population, forest_of, gather_nodes
 from gpcore.problem import Ancestry, Problem, Scores, finite_or_infinite
 from gpcore.randomness import Random
+from gpcore.recipes import DONOR_POSITION, Recipes, single_cuts
 from gpcore.registry import Definition
 from gpcore.schemata.dead_code import dead_nodes
 from gpcore.settings import Evolution
-from gpcore.splice import DONOR_POSITION, POSITION, WHOLE, Recipes, single_cuts, splice
+from gpcore.splice import splice
 from gpcore.trees import Forest
 
 _NODES_PER_TRIAL_BATCH = 1 << 22
@@ -60,13 +62,20 @@ def option_parameters(definition: Definition) -> list[inspect.Parameter]:
     return parameters[REQUIRED_PARAMETERS:]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Operator:
-    """`options` holds a value for each of the function's options, in order."""
+    """`options` holds a value for each of the function's options, in order.
+
+    What a user's operator chooses is checked each time; the tests vouch for the built-in ones.
+    """
 
     label: str
     definition: Definition
     options: Mapping[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def _builtin(self) -> bool:
+        return self.definition.builtin
 
     def select(self, parents: Parents, count: int, rng: Random) -> Integers:
         """Choose `count` individuals."""
@@ -74,6 +83,8 @@ class Operator:
         errors = frozen(parents.scores.errors.view())
         candidates = Candidates(errors, parents.population.sizes, cases)
         chosen = self._run(loops.selection_loop, rng, candidates, count)
+        if self._builtin:
+            return chosen
         if chosen.shape != (count,) or chosen.dtype.kind not in "iu":
             raise self._fault(
                 f"must return {count} integers, not {chosen.dtype}{list(chosen.shape)}"
@@ -89,12 +100,11 @@ class Operator:
             forest, trials = _with_dead_code(parents, mates)
         if self.definition.traits["keep_best"]:
             donors = mates.reshape(-1, 2)[:, ::-1].ravel()
-            starts, cuts = self._run(loops.crossover_loop, rng, forest, mates, donors)
+            starts, cuts = self._run(loops.crossover_loop, rng, forest, mates, 1)
             candidates = self._checked(forest, Recipes(mates, donors, starts, cuts), disjoint=False)
             best, tried = _best_trials(parents, candidates)
             return Brood(best, trials=trials + tried)
-        firsts, seconds = mates[0::2].copy(), mates[1::2].copy()
-        starts, cuts = self._run(loops.crossover_loop, rng, forest, firsts, seconds)
+        starts, cuts = self._run(loops.crossover_loop, rng, forest, mates, 2)
         recipes = both_children(mates, starts, cuts)
         return Brood(self._checked(forest, recipes), trials=trials)
 
@@ -144,7 +154,7 @@ class Operator:
             raise self._fault(str(fault)) from None
         except Exception as error:
             line = where_raised(function, error)
-            if self.definition.builtin or (isinstance(error, PluginError) and not line):
+            if self._builtin or (isinstance(error, PluginError) and not line):
                 raise
             what = f"{type(error).__name__}: {error}"
             if line:
@@ -153,6 +163,8 @@ class Operator:
             raise self._fault(f"returned something that cannot be used ({what})") from error
 
     def _checked(self, forest: Forest, recipes: Recipes, disjoint: bool = True) -> Recipes:
+        if self._builtin:
+            return recipes
         fault, position, size = find_fault(forest, recipes, disjoint)
         if fault >= 0:
             raise self._fault(FAULTS[fault].format(position=position, size=size))
@@ -196,11 +208,11 @@ def _best_trials(parents: Parents, candidates: Recipes) -> tuple[Recipes, int]:
         trials = Recipes(
             recipients, candidates.donors[owners[batch]], np.arange(len(batch) + 1), cuts
         )
-        children, illegal[batch], roots = splice(
+        children, origins, roots = splice(
             population, trials, None, settings.max_depth, settings.max_size
         )
-        positions = np.where(cuts[:, WHOLE] & ~illegal[batch], cuts[:, POSITION], -1)
-        ancestry = Ancestry(population, scores, roots, recipients, positions)
+        illegal[batch] = origins.rejected
+        ancestry = Ancestry(population, scores, roots, origins.parent, origins.parent_position)
         errors[batch] = problem.evaluate(children, ancestry).errors
     # Where no cut is legal an illegal one is kept, and the child is then rejected as usual.
     ranked = np.lexsort((errors, illegal, owners))

@@ -5,7 +5,8 @@ import pytest
 
 from gpcore.arrays import offsets_of
 from gpcore.population import Population
-from gpcore.splice import Recipes, single_cuts, splice
+from gpcore.recipes import Recipes, single_cuts
+from gpcore.splice import splice
 from problems.catalogue import make_problem
 from tests.making import assert_holds, population_of, random_programs, texts
 from tests.naive import trees
@@ -62,10 +63,10 @@ def test_every_single_cut_between_two_trees(language):
     first, second = programs
     cuts = np.indices((trees.size(first), trees.size(second))).reshape(2, -1)
     recipes = single_cuts(np.zeros_like(cuts[0]), cuts[0], np.ones_like(cuts[0]), cuts[1])
-    children, rejected, _ = splice(population_of(language, programs), recipes)
+    children, origins, _ = splice(population_of(language, programs), recipes)
     donated = trees.subtrees(second)
     assert_holds(children, [trees.replace(first, here, donated[there]) for here, there in cuts.T])
-    assert not rejected.any()
+    assert not origins.rejected.any()
 
 
 @pytest.mark.parametrize(
@@ -77,9 +78,9 @@ def test_many_cuts_from_parents_and_grafts(language, chance, whole_chance):
     programs, grafts = random_programs(language, 30), random_programs(language, 10, 3, seed=1)
     parents = population_of(language, programs)
     recipes, due = random_brood(random.Random(0), programs, grafts, 120, chance, whole_chance)
-    children, rejected, _ = splice(parents, recipes, population_of(language, grafts).forest)
+    children, origins, _ = splice(parents, recipes, population_of(language, grafts).forest)
     assert_holds(children, [child for _, child in due])
-    assert not rejected.any()
+    assert not origins.rejected.any()
     assert_holds(parents, programs)
 
 
@@ -87,11 +88,11 @@ def test_many_cuts_from_parents_and_grafts(language, chance, whole_chance):
 def test_a_child_past_a_limit_is_a_copy_of_its_parent(language, max_depth, max_size):
     programs = [program for program in random_programs(language, 60) if trees.size(program) <= 14]
     recipes, due = random_brood(random.Random(1), programs, [], 300, 0.3, 0.8)
-    children, rejected, _ = splice(
+    children, origins, _ = splice(
         population_of(language, programs), recipes, None, max_depth, max_size
     )
     too_big = [trees.depth(child) > max_depth or trees.size(child) > max_size for _, child in due]
-    assert rejected.tolist() == too_big
+    assert origins.rejected.tolist() == too_big
     assert 0 < sum(too_big) < len(due)
     assert_holds(children, [parent if big else child for (parent, child), big in zip(due, too_big)])
 
@@ -104,13 +105,41 @@ def test_ids_stay_true_through_many_rounds(language):
         grafts = random_programs(language, 40, 4, seed=turn)
         recipes, due = random_brood(rng, programs, grafts, 80, 0.3, 0.7)
         forest = population_of(language, grafts).forest
-        children, rejected, parent_ids = splice(population, recipes, forest, max_size=40)
-        programs = [parent if refused else child for (parent, child), refused in zip(due, rejected)]
+        children, origins, parent_ids = splice(population, recipes, forest, max_size=40)
+        programs = [
+            parent if refused else child for (parent, child), refused in zip(due, origins.rejected)
+        ]
         assert texts(children) == [trees.show(program) for program in programs]
         is_same_text = np.equal.outer(texts(children), texts(population))
-        assert np.array_equal(np.equal.outer(children.roots, parent_ids), is_same_text)
+        assert (
+            parent_ids[recipes.parents].all()
+            and parent_ids[origins.donor[origins.donor >= 0]].all()
+        )
+        is_same_id = np.equal.outer(children.roots, parent_ids)
+        assert np.array_equal(is_same_id, is_same_text & (parent_ids > 0))
         population = children
     assert_holds(population, programs)
+
+
+def test_parents_past_the_last_donor_are_copied(language):
+    programs = random_programs(language, 20)
+    recipes, due = random_brood(random.Random(3), programs, [], 5, 0.5, 1.0)
+    recipes = recipes._replace(parents=np.concatenate((recipes.parents, [7, 0])))
+    children, origins, _ = splice(population_of(language, programs), recipes)
+    assert_holds(children, [*(child for _, child in due), programs[7], programs[0]])
+    assert [links[5:].tolist() for links in origins] == [[False] * 2, [7, 0], *[[-1] * 2] * 3]
+
+
+def test_a_graft_brings_the_first_number():
+    language = make_problem("quartic").language
+    zero = np.zeros(1, np.int64)
+    plain, _, _ = splice(
+        Population.parse(language, ["(+ X X)"]), single_cuts(zero, zero + 1, zero, 0)
+    )
+    assert plain[0].constants.tolist() == [0] * 5
+    graft = Population.parse(language, ["2.5"]).forest
+    children, _, _ = splice(plain, single_cuts(zero, zero + 2, zero + 1, 0), graft)
+    assert children[0].constants.tolist() == [0, 0, 2.5, 0, 0]
 
 
 def test_a_cut_2000_levels_down():

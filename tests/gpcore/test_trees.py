@@ -129,7 +129,6 @@ def test_many_distinct_subtrees_outgrow_the_first_table():
     programs = [("+", float(index), ("*", index + 0.5, "X")) for index in range(1500)]
     population = population_of(language, programs)
     assert_holds(population, programs)
-    assert_holds(population.with_room(100_000), programs)
 
 
 def test_zeros_of_either_sign_are_different_programs():

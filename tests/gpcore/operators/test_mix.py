@@ -53,7 +53,7 @@ def test_neither_the_order_nor_the_scale_of_the_weights_matters():
 def test_an_option_comes_from_its_table_then_the_settings_then_its_default():
     def entrants(tables, **settings):
         mix = make_mix({"tournament": 1}, Evolution(**settings), tables)
-        return mix.of_kind("selection")[0][0].options["tournament_size"]
+        return next(iter(mix.kinds["selection"])).options["tournament_size"]
 
     assert entrants({"tournament": {"tournament_size": 2}}, tournament_size=3) == 2
     assert entrants({}, tournament_size=3) == 3
