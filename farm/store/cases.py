@@ -25,7 +25,13 @@ def keep_dataset(files: Files, digest: str, dataset: Dataset) -> None:
 
 def keep_cases(files: Files, cell: Cell, seed: int, cases: Mapping[str, Array] | None) -> None:
     if cases is not None and not files.exists(cases_path(cell, seed)):
-        write_sealed(files, cases_path(cell, seed), table_of(cases), use_dictionary=False)
+        write_sealed(
+            files,
+            cases_path(cell, seed),
+            table_of(cases),
+            compression="snappy",
+            use_dictionary=False,
+        )
 
 
 def _columns(file: SealedFile) -> dict[str, Array]:

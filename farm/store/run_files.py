@@ -17,10 +17,10 @@ from farm.errors import DamageError
 from farm.experiment.cell import Cell
 from farm.store import layout
 from farm.store.columns import bytes_of, keyed_table, text_column, values_of
+from farm.store.compression import write_options
 from farm.store.files import Files
 from farm.store.layout import SEGMENT_TABLES, Record, Segment
 from farm.store.sealed import SealedFile, write_sealed
-from farm.store.segments import WRITE_OPTIONS
 from gpcore.arrays import Floats
 from gpcore.encoding import decode
 from gpcore.population import Population
@@ -97,7 +97,9 @@ class RunFiles:
     def write_table(
         self, name: str, span: tuple[int, int], table: pa.Table, note: Mapping[str, Any]
     ) -> int:
-        return write_sealed(self.files, self.path(name, span), table, note, **WRITE_OPTIONS[name])
+        return write_sealed(
+            self.files, self.path(name, span), table, note, **write_options(name, table)
+        )
 
     def generations(
         self, language: Language, segment: Segment, wanted: int | None = None
@@ -143,7 +145,7 @@ class RunFiles:
         path = layout.record_path(self.cell, self.seed)
         table = keyed_table(self.key, columns)
         return write_sealed(
-            self.files, path, table, dataclasses.asdict(record), **WRITE_OPTIONS["generations"]
+            self.files, path, table, dataclasses.asdict(record), **write_options("runs", table)
         )
 
 

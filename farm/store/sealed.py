@@ -24,8 +24,9 @@ def write_sealed(
 ) -> int:
     """Store the table and a note. Returns the file's size."""
     sink = pa.BufferOutputStream()
-    # Without Arrow's own schema, dictionary columns read back as plain text everywhere.
-    settings = {"compression": "zstd", "compression_level": 1, "store_schema": False, **options}
+    # Arrow's Zstd is level 1. Without Arrow's own schema, dictionary columns read back as plain
+    # text everywhere.
+    settings = {"compression": "zstd", "store_schema": False, **options}
     writer = pq.ParquetWriter(sink, table.schema, write_page_checksum=True, **settings)
     writer.write_table(table, _ROWS_PER_GROUP)
     writer.add_key_value_metadata({"gpfarm": _MARK + _BLANK + json.dumps(note or {}).encode()})

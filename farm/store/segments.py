@@ -20,27 +20,7 @@ from gpcore.trees import Forest
 # A segment is cut when it reaches any of these. They bound a worker's memory and the work that a
 # crash can lose, and none depends on the clock.
 MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 23, 1 << 17, 60.0
-_LABELS = ["problem", "variant", "mix", "operator"]
 _LINKS = list(Lineage._fields[2:])
-_COUNTS = ["seed", "generation", "individual", "hits", "size", "depth", *_LINKS]
-_SMALL_TABLE = {
-    "use_dictionary": False,
-    "compression": dict.fromkeys(["best_program", "solution_program"], "zstd"),
-    "write_statistics": False,
-}
-#: Parquet's options for each table. Packing the small integers is thrice as fast as compressing.
-WRITE_OPTIONS: dict[str, dict[str, Any]] = {
-    "populations": {
-        "use_dictionary": _LABELS,
-        "column_encoding": dict.fromkeys(_COUNTS, "DELTA_BINARY_PACKED"),
-        "compression": {"program": "zstd", "error": "snappy"},
-        "compression_level": {"program": 1},
-        "write_statistics": ["seed", "generation"],
-        "write_batch_size": 1 << 13,
-    },
-    "operators": {**_SMALL_TABLE, "compression": "snappy", "compression_level": None},
-    "generations": {**_SMALL_TABLE, "compression": "snappy", "compression_level": None},
-}
 
 
 class _Held(NamedTuple):
