@@ -25,7 +25,7 @@ def copy_range(typing: Any, target: Any, at: Any, source: Any, start: Any, count
 
 @intrinsic
 def call_address(typing: Any, address: Any, arguments: Any) -> Any:
-    """Call the C function at `address`, which takes pointer-sized integers and returns an int."""
+    """Call the C function at `address`, which takes words. Gives its result's low 32 bits."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         given = [

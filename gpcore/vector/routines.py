@@ -53,7 +53,8 @@ def named_primitive(name: str) -> Primitive:
 
 
 # A routine fills the row `rows[0]` of `values` from the rows after it. It returns 1, since a C
-# function that raises returns 0.
+# function that raises returns 0. The 1 is a whole word: Numba's wrapper would read half a word back
+# as a whole one, which makes the CPU wait for every store before it.
 
 
 def _unary(compute: Function) -> Function:
@@ -140,7 +141,7 @@ def _routine(declared: Primitive, dtype: np.dtype[Any]) -> Any:
     if declared.compute is None or declared.arity not in _TEMPLATES:
         raise PluginError(f"the function {declared.name} needs `compute`, and 1 to 4 arguments")
     pointers = (types.CPointer(from_dtype(dtype)), types.CPointer(types.int32))
-    signature = types.int32(*pointers, types.intp, types.intp)
+    signature = types.intp(*pointers, types.intp, types.intp)
     try:
         return native_routine(_TEMPLATES[declared.arity], declared.compute, signature)
     except Exception:
@@ -202,5 +203,5 @@ def _tally_template(tally: Function) -> Function:
 def tally_address(tally: Callable[..., None], dtype: np.dtype[Any]) -> int:
     """The address of a compiled tally: see `VectorProblem.measure`."""
     values, floats = types.CPointer(from_dtype(dtype)), types.CPointer(types.float64)
-    signature = types.int32(values, values, types.intp, types.intp, floats, floats)
+    signature = types.intp(values, values, types.intp, types.intp, floats, floats)
     return native_routine(_tally_template, tally, signature).address

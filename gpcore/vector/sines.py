@@ -120,7 +120,7 @@ def faster_loop(ufunc: np.ufunc, dtype: np.dtype[Any]) -> int | None:
     if not replace or dtype != np.float64 or not _suits_this_machine():
         return None
     floats = types.CPointer(types.float64)
-    signature = types.int32(
+    signature = types.intp(
         floats, types.CPointer(floats), types.CPointer(types.intp), types.intp, types.intp
     )
     return native_routine(_inner_loop, replace, signature).address
