@@ -13,12 +13,9 @@ from gpcore.compiling.user_code import where_defined, where_raised
 from gpcore.errors import PluginError
 from gpcore.population import NO_FLAGS, Population, find_twins
 from gpcore.primitives import Language
-from gpcore.recipes import single_cuts
 from gpcore.registry import declare
-from gpcore.splice import splice
+from gpcore.schemata.rebuilding import rebuilt_programs
 from gpcore.trees import Tree
-
-_NODES_PER_BATCH = 1 << 21
 
 
 def problem(target: Any = None, /, *, examples: tuple[int, ...] = ()) -> Any:
@@ -168,17 +165,15 @@ class Problem:
         errors, results, ran = self.surveyed(anatomy)
         effects = Effects(errors[owners], np.zeros(len(nodes), np.bool_))
         live = np.arange(len(nodes)) if ran is None else np.flatnonzero(ran[nodes])
-        population = anatomy.population
-        batches = np.cumsum(population.sizes[owners[live]]) // _NODES_PER_BATCH
-        for batch in np.split(live, np.flatnonzero(np.diff(batches)) + 1) if len(live) else ():
-            ids, grafts = np.unique(replacements[batch], return_inverse=True)
-            positions = nodes[batch] - population.forest.offsets[owners[batch]]
-            recipes = single_cuts(owners[batch], positions, len(population) + grafts, 0)
-            rebuilt, _, _ = splice(population, recipes, anatomy.expand(ids))
-            new_errors, new_results, _ = self.survey(rebuilt)
+        for places, rebuilt in rebuilt_programs(anatomy, nodes[live], replacements[live]):
+            batch, (new_errors, new_results, _) = live[places], self.survey(rebuilt)
             effects.errors[batch] = new_errors
             effects.changed[batch] = new_results != results[owners[batch]]
         return effects
+
+    def changes(self, anatomy: Anatomy, nodes: Integers, replacements: Integers) -> Flags:
+        """Which of these replacements change some case's result."""
+        return self.replace(anatomy, nodes, replacements).changed
 
 
 @kernel(checked=True)

@@ -7,7 +7,8 @@ import numpy as np
 from gpcore.anatomy import Anatomy
 from gpcore.arrays import Integers
 from gpcore.population import Population
-from gpcore.splice import single_cuts, splice
+from gpcore.recipes import single_cuts
+from gpcore.splice import splice
 
 _NODES_PER_BATCH = 1 << 21
 

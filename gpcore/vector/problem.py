@@ -1,11 +1,12 @@
 """The base of arithmetic and Boolean problems."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
 from gpcore.anatomy import Anatomy
-from gpcore.arrays import Array, Floats, Integers
+from gpcore.arrays import Array, Flags, Floats, Integers
 from gpcore.population import Population
 from gpcore.primitives import Language
 from gpcore.problem import Effects, Problem, Scores, Survey
@@ -124,6 +125,18 @@ class VectorProblem(Problem):
             self._run(plan, table, self._sink(tally, records), work)
 
         return Effects(self.measure(sweep, len(nodes)).errors, changed)
+
+    def changes(self, anatomy: Anatomy, nodes: Integers, replacements: Integers) -> Flags:
+        if self.inputs.shape[1] <= 2 * self._block:
+            return super().changes(anatomy, nodes, replacements)
+        # Most changes show in the first block of cases, and then need no other.
+        first = copy.copy(self)
+        first.inputs = self.inputs[:, : self._block].copy()
+        first.targets = self.targets[:, : self._block].copy()
+        changed = first.changes(anatomy, nodes, replacements)
+        if len(rest := np.flatnonzero(~changed)):
+            changed[rest] = super().changes(anatomy, nodes[rest], replacements[rest])
+        return changed
 
     def _too_large(self, plan: Plan) -> bool:
         return plan.row_count * self._block * self.inputs.itemsize > MAX_VALUE_BYTES
