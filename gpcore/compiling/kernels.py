@@ -59,10 +59,19 @@ def kernel(
 _callable_from_kernels: set[Function] = set()
 
 
+def with_helpers(function: Function) -> list[Function]:
+    """A plain function, and the plain functions beside it that it calls, directly or not."""
+    found: list[Any] = [function] if inspect.isfunction(function) else []
+    for caller in found:
+        for called in map(caller.__globals__.get, caller.__code__.co_names):
+            is_helper = inspect.isfunction(called) and called.__module__ == function.__module__
+            if is_helper and called not in found:
+                found.append(called)
+    return found
+
+
 def _make_callable(function: Function, allocates: bool) -> None:
-    """Let kernels call a plain function, and the plain functions beside it that it calls."""
-    if not inspect.isfunction(function) or function in _callable_from_kernels:
-        return
+    """Let kernels call a plain function."""
     _callable_from_kernels.add(function)
     ours = is_builtin(function)
     counts_references = allocates or not ours
@@ -73,14 +82,12 @@ def _make_callable(function: Function, allocates: bool) -> None:
         pipeline_class=Compiler if counts_references else ForwardIndexCompiler,
         **_OPTIONS,
     )(function)
-    for name in function.__code__.co_names:
-        called = function.__globals__.get(name)
-        if inspect.isfunction(called) and called.__module__ == function.__module__:
-            _make_callable(called, allocates)
 
 
 def _instance(template: Function, part: Function, tag: str, allocates: bool) -> Any:
-    _make_callable(part, allocates)
+    for function in with_helpers(part):
+        if function not in _callable_from_kernels:
+            _make_callable(function, allocates)
     instance = template(part)
     if is_builtin(part):
         # The cache files instances by name, so each needs its own, tied to the part's source.

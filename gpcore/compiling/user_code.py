@@ -1,6 +1,7 @@
 """Runs an operator compiled where Numba can, and as plain Python where it cannot."""
 
 import contextlib
+import dis
 import functools
 import inspect
 import random
@@ -15,7 +16,7 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from gpcore.compiling.cache import is_builtin
-from gpcore.compiling.kernels import Function, kernel, specialise
+from gpcore.compiling.kernels import Function, kernel, specialise, with_helpers
 from gpcore.errors import PluginError
 from gpcore.randomness import Random
 
@@ -31,7 +32,7 @@ class SlowPluginWarning(UserWarning):
         super().__init__(f"Numba cannot compile {function.__name__}, so it runs as plain Python")
 
 
-def warn_of_slowness(function: Function, error: Exception) -> None:
+def warn_of_slowness(function: Function, error: Exception | None = None) -> None:
     """The warning shows the line that Numba objects to, or else the function's first."""
     code = function.__code__
     # Numba shortens paths in its messages.
@@ -40,6 +41,14 @@ def warn_of_slowness(function: Function, error: Exception) -> None:
     warnings.warn_explicit(
         SlowPluginWarning(function), SlowPluginWarning, code.co_filename, line, function.__module__
     )
+
+
+def catches_errors(function: Function) -> bool:
+    """Whether the function has an `except` clause, or one beside it that it calls has."""
+    steps = (step for found in with_helpers(function) for step in dis.get_instructions(found))
+    names = " ".join(step.opname for step in steps)
+    # The second is a bare `except`.
+    return "CHECK_EXC_MATCH" in names or "PUSH_EXC_INFO POP_TOP" in names
 
 
 def where_defined(function: Function) -> str:

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import inspect
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +14,7 @@ from gpcore.arrays import Integers
 from gpcore.compiling.cache import is_builtin
 from gpcore.compiling.intrinsics import use_widest_vectors
 from gpcore.compiling.kernels import Function, native_routine
-from gpcore.compiling.user_code import SlowPluginWarning, where_defined, where_raised
+from gpcore.compiling.user_code import catches_errors, warn_of_slowness, where_defined, where_raised
 from gpcore.errors import PluginError
 from gpcore.primitives import Identity, Language, Primitive
 from gpcore.registry import Definition, lookup, register
@@ -111,6 +110,8 @@ class _PlainRoutine:
 
     declared: Primitive
     dtype: np.dtype[Any]
+    #: What each argument is given as.
+    number: type
     failures: list[BaseException] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -125,7 +126,7 @@ class _PlainRoutine:
 
     def _compute(self, *arguments: Any) -> Any:
         assert self.declared.compute
-        return self.declared.compute(*map(self.dtype.type, arguments))
+        return self.declared.compute(*map(self.number, arguments))
 
     def _run(self, *arguments: Any) -> int:
         try:
@@ -142,13 +143,17 @@ def _routine(declared: Primitive, dtype: np.dtype[Any]) -> Any:
         raise PluginError(f"the function {declared.name} needs `compute`, and 1 to 4 arguments")
     pointers = (types.CPointer(from_dtype(dtype)), types.CPointer(types.int32))
     signature = types.intp(*pointers, types.intp, types.intp)
+    # Only Python's own floats raise what a `try` around a division or a logarithm waits for.
+    if dtype.kind == "f" and catches_errors(declared.compute):
+        warn_of_slowness(declared.compute)
+        return _PlainRoutine(declared, dtype, float)
     try:
         return native_routine(_TEMPLATES[declared.arity], declared.compute, signature)
-    except Exception:
+    except Exception as error:
         if is_builtin(declared.compute):
             raise
-    warnings.warn(SlowPluginWarning(declared.compute), stacklevel=1)
-    return _PlainRoutine(declared, dtype)
+        warn_of_slowness(declared.compute, error)
+    return _PlainRoutine(declared, dtype, dtype.type)
 
 
 @functools.cache

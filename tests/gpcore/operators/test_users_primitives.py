@@ -69,3 +69,29 @@ def test_a_primitive_that_raises_stops_the_run_and_names_the_users_line(function
     # The problem is still good for programs that do not raise.
     harmless = Population.parse(problem.language, ["(mine (* X X))"])
     assert np.isfinite(problem.evaluate(harmless).errors).all()
+
+
+def divides(a, b):
+    try:
+        return a / b
+    except ZeroDivisionError:
+        return 1
+
+
+def divides_whatever_happens(a, b):
+    try:
+        return a / b
+    except:  # noqa: E722
+        return 1
+
+
+def has_a_helper_divide(a, b):
+    return divides_whatever_happens(a, b)
+
+
+@pytest.mark.parametrize("function", [divides, divides_whatever_happens, has_a_helper_divide])
+def test_a_division_protected_by_try_is_protected(function):
+    problem = problem_with(function)
+    with pytest.warns(SlowPluginWarning):
+        outputs = problem.outputs(Population.parse(problem.language, ["(mine X 0)", "(mine X 2)"]))
+    assert outputs.tolist() == [[1] * len(X), (X / 2).tolist()]
