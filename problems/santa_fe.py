@@ -86,12 +86,18 @@ def _simulate(trail: Trail, program: Program, probe: Probe) -> tuple[int, int]:
         known_steps[place] = _UNKNOWN
     square = heading = place = steps = eaten = 0
     # Brent's search for a cycle: a milestone is set ever more rarely, and anew after each pellet.
-    milestone, milestone_due, interval = _UNKNOWN, 0, _FIRST_INTERVAL
+    milestone, milestone_steps, milestone_due = _UNKNOWN, 0, 0
     agents.note_place(probe, 0, 0, 0)
-    while steps < STEPS and _state(square, heading, place) != milestone:
-        if steps >= milestone_due and not probe.to_the_end:
-            milestone = _state(square, heading, place)
-            milestone_due, interval = steps + interval, 2 * interval
+    while steps < STEPS:
+        if _state(square, heading, place) == milestone and not len(probe.path):
+            steps = STEPS - (STEPS - steps) % (steps - milestone_steps)
+            if steps == STEPS or not probe.to_the_end:
+                break
+            milestone, milestone_due = _UNKNOWN, STEPS
+        elif steps >= milestone_due:
+            interval = _FIRST_INTERVAL if milestone == _UNKNOWN else 2 * (steps - milestone_steps)
+            milestone, milestone_steps = _state(square, heading, place), steps
+            milestone_due = steps + interval
         ahead = square + _HEADINGS[heading] & _TORUS
         if known_steps[place + food[ahead]] == _UNKNOWN:
             known_steps[place + food[ahead]] = _next_step(program, place, food[ahead])
@@ -100,13 +106,9 @@ def _simulate(trail: Trail, program: Program, probe: Probe) -> tuple[int, int]:
             agents.note_place(probe, 0, ahead // _ROW, ahead % _ROW)
             if food[ahead]:
                 food[ahead], eaten = False, eaten + 1
-                milestone, milestone_due, interval = (
-                    _UNKNOWN,
-                    steps + _FIRST_INTERVAL,
-                    _FIRST_INTERVAL,
-                )
+                milestone, milestone_due = _UNKNOWN, steps + _FIRST_INTERVAL
         # Most steps are known and meet no food. They get a loop small enough for the registers.
-        until = 0 if len(probe.path) else STEPS if probe.to_the_end else min(milestone_due, STEPS)
+        until = 0 if len(probe.path) else min(milestone_due, STEPS)
         while True:
             square = ahead if step & 3 == _MOVE else square
             heading, place, steps = heading + _TURNS[step & 3] & 3, step >> 2, steps + 1
