@@ -26,6 +26,8 @@ def spreadsheet_safe(table: pa.Table) -> pa.Table:
     def guarded(values: pa.Array) -> pa.Array:
         if not (pa.types.is_string(values.type) or pa.types.is_large_string(values.type)):
             return values
+        if not pc.any(pc.match_substring_regex(values, _FORMULA_START)).as_py():
+            return values
         quoted = pc.replace_substring_regex(values, _FORMULA_START, r"'\1")
         return pc.if_else(pc.match_substring_regex(values, _NUMBER), values, quoted)
 

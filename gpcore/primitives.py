@@ -66,6 +66,8 @@ class Language:
     def __init__(
         self, primitives: Sequence[Primitive], constants: tuple[float, float] | None = None
     ) -> None:
+        if constants and all(primitive.name for primitive in primitives):
+            primitives = [*primitives, number_primitive(drawn=True)]
         if len(primitives) > MAX_PRIMITIVES:
             raise InputError(f"{len(primitives):,} primitives: the limit is {MAX_PRIMITIVES:,}")
         self.primitives = tuple(primitives)

@@ -70,6 +70,8 @@ class Regression(VectorProblem):
             raise unknown("error measure", error, get_args(ErrorMeasure))
         if precision not in get_args(Precision):
             raise unknown("precision", precision, get_args(Precision))
+        if isinstance(inputs, np.ndarray | list | tuple):
+            raise InputError('a regression\'s inputs are columns by name, such as {"x": X[:, 0]}')
         if not list(inputs) or not functions:
             raise InputError("a regression needs at least one input and one function")
         for name in functions:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from farm.programs import load_problem
+from gpcore.errors import InputError
 from gpcore.mix import make_mix
 from gpcore.options import validate
 from gpcore.problem import Problem
@@ -22,6 +23,10 @@ def evolve(
 
     `settings` are those of `[evolution]`, and `operators` the `[operator.LABEL]` tables.
     """
+    if not isinstance(problem, Problem | str):
+        raise InputError(f"the problem is a name or a Problem, not {problem!r:.80}")
+    if not isinstance(mix, Mapping | str):
+        raise InputError(f"the mix is an operator's name, or weights by name, not {mix!r:.80}")
     evolution = validate("evolution", Evolution, settings)
     problem = load_problem(problem, seed) if isinstance(problem, str) else problem
     return Run(

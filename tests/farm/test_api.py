@@ -189,3 +189,9 @@ def test_a_failed_export_leaves_everything_as_it_was(store, tmp_path):
         with pytest.raises(gpfarm.InputError):
             gpfarm.export(store, table, out)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.csv", "mine")]
+
+
+@pytest.mark.parametrize("arguments", [(len, "standard"), ("quartic", len)])
+def test_evolve_wants_names_and_not_functions(arguments):
+    with pytest.raises(gpfarm.InputError, match=r"name.*not <built-in function len>"):
+        gpfarm.evolve(*arguments)

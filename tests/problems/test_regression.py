@@ -263,6 +263,7 @@ def test_quartic_is_solved_by_20_hits_within_a_hundredth():
         ({"functions": ["+", "sine"]}, "did you mean 'sin'"),
         ({"held_out": [True, True]}, "at least one case"),
         ({"held_out": [True]}, "one value for each"),
+        ({"inputs": np.ones((2, 1))}, "columns by name"),
         ({"target": [1.0]}, "one value for each"),
     ],
 )

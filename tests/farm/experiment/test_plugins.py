@@ -114,7 +114,7 @@ def test_a_store_explains_a_typed_program_unless_it_has_a_problems_name(tmp_path
 
 
 def test_a_plain_problem_draws_random_constants(tmp_path):
-    source = COUNTING.replace("1)])", '1), Primitive("", constant=True)], constants=(2, 3))')
+    source = COUNTING.replace("1)])", "1)], constants=(2, 3))")
     (tmp_path / "mine.py").write_text(source)
     gpfarm.load_plugins(tmp_path / "mine.py")
     [first] = gpfarm.evolve("counting", population=10, generations=1)

@@ -91,7 +91,7 @@ def test_actors_write_resume_and_repair(bucket, tmp_path):
     out, files = f"{bucket}/trapped", Files(f"{bucket}/trapped")
     run = ("run", traps.experiment, "--out", out, "--no-report", "--json")
     traps.set("raise-2")
-    assert cli(*run, "--workers", 1).json()["made"] == 3
+    assert cli(*run, "--workers", 1).json(status=1)["made"] == 3
     assert "1 failed" in gpfarm_command("status", out).output
     traps.clear("raise-2")
     assert gpfarm_command(*run, "--dry-run").json()["to_make"] == 1
