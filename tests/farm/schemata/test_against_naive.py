@@ -111,7 +111,7 @@ def stored(tmp_path_factory):
         experiment = {
             "plugins": [PLUGIN],
             "problems": [name],
-            "seeds": 1 if name == "foraging" else 2,
+            "seeds": 1 if name in COSTLY else 2,
             "evolution": {**SMALL, "stop_when_solved": False},
             "problem": {name: PROBLEMS[name]},
         }

@@ -132,11 +132,11 @@ def test_bad_input(store, arguments, message):
     ("name", "call", "leaf", "pruned"),
     [("multiplexer-6", "(NOT ", "D0", "D0"), ("robot", "(IF-OBSTACLE LEFT ", "MOP", "MOP")],
 )
-def test_a_program_2000_deep(name, call, leaf, pruned, tmp_path):
+def test_a_program_deeper_than_python_can_recurse(name, call, leaf, pruned, tmp_path):
     picture = ["--picture", tmp_path / "deep.svg"] if name == "multiplexer-6" else []
-    shown = gpfarm_command("explain", name, call * 2000 + leaf + ")" * 2000, *picture)
+    shown = gpfarm_command("explain", name, call * 1100 + leaf + ")" * 1100, *picture)
     lines = shown.output.splitlines()
-    assert "depth 2001" in lines[0] and lines[-1] == pruned
+    assert "depth 1101" in lines[0] and lines[-1] == pruned
     assert max(map(len, lines)) < 130
     assert not picture or "<svg" in picture[1].read_text()
 

@@ -231,6 +231,6 @@ def test_a_store_of_a_newer_format_is_refused(store, command):
 def test_a_folder_that_is_no_store_is_refused(tmp_path):
     (tmp_path / "runs").mkdir()
     for arguments in (["verify", tmp_path, "--repair"], ["run", "quickstart", "--out", tmp_path]):
-        result = gpfarm_command(*arguments)
+        result = gpfarm_command(*arguments, "--workers", 0)
         assert result.status == 2 and "not a gpfarm store" in result.errors
     assert snapshot(tmp_path) == {}
