@@ -29,6 +29,8 @@ problems = ["quartic", "multiplexer-6", "robot"]
 seeds = {seeds}
 evolution = {{ population = 100, generations = 20, stop_when_solved = false }}
 mixes = {{ standard = {{ standard = 1 }}, scpc = {{ scpc = 1 }} }}
+# Its pass costs ten times as much as the others'.
+problem.robot.seeds = {robots}
 """
 TABLE = """
 problems = ["table"]
@@ -45,7 +47,7 @@ class Scale(NamedTuple):
     levels: int
 
 
-SCALES = {"small": Scale(2, 100, 3), "large": Scale(60, 500_000, 13)}
+SCALES = {"small": Scale(2, 100, 3), "large": Scale(80, 400_000, 13)}
 # A pass that is there already is not made again, so each gets a seed of its own.
 _pass_seeds = itertools.count()
 
@@ -63,7 +65,8 @@ def prepare(scale: Scale) -> None:
     columns = {f"x{index}": values for index, values in enumerate(inputs)}
     target = np.sin(3 * inputs[0] * inputs[1]) + inputs[2] ** 2
     pyarrow.csv.write_csv(pa.table({**columns, "y": target}), "table.csv")
-    for name, text in (("grid", GRID.format(seeds=scale.seeds)), ("table", TABLE)):
+    grid = GRID.format(seeds=scale.seeds, robots=1 + scale.seeds // 10)
+    for name, text in (("grid", grid), ("table", TABLE)):
         Path(f"{name}.toml").write_text(text)
         gpfarm.run(f"{name}.toml", name, workers=0, quiet=True)
 
