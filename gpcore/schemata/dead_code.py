@@ -16,7 +16,7 @@ def dead_nodes(problem: Problem, anatomy: Anatomy) -> tuple[Flags, int]:
     dead = np.zeros(len(everything), np.bool_)
     parents, _, levels = anatomy.links
     if problem.replaces_in_bulk:
-        dead[measurable] = ~problem.replace(anatomy, measurable, neutral[measurable]).changed
+        dead[measurable] = ~problem.changes(anatomy, measurable, neutral[measurable])
         dead = everything < np.maximum.accumulate((everything + sizes) * dead)
     else:
         # Going down level by level spares what lies inside dead code.
@@ -25,5 +25,5 @@ def dead_nodes(problem: Problem, anatomy: Anatomy) -> tuple[Flags, int]:
             dead[nodes] = dead[parents[nodes]]
             tried = nodes[~dead[nodes] & (neutral[nodes] > 0)]
             if len(tried):
-                dead[tried] = ~problem.replace(anatomy, tried, neutral[tried]).changed
+                dead[tried] = ~problem.changes(anatomy, tried, neutral[tried])
     return dead, int(np.count_nonzero(~dead[parents[measurable]]))

@@ -49,7 +49,7 @@ def _harmless_steps(problem: Problem, tree: Tree) -> list[_Step]:
     shrinking = smallest_first[((ids > 0) & (new_sizes < tree.sizes[nodes]))[smallest_first]]
     if not len(shrinking):
         return []
-    harmless = shrinking[~problem.replace(anatomy, nodes[shrinking], ids[shrinking]).changed]
+    harmless = shrinking[~problem.changes(anatomy, nodes[shrinking], ids[shrinking])]
     steps, dropped = [], np.zeros(len(everything), np.bool_)
     for node, below, subtree in zip(nodes[harmless], kept[harmless], ids[harmless]):
         if dropped[node]:

@@ -75,6 +75,13 @@ def test_known_programs(name, program, dead, left):
     assert pruned(problem, program) == left
 
 
+def test_code_is_alive_even_if_only_the_last_of_many_cases_shows_it():
+    last = np.arange(2000) == 1999
+    problem = gpfarm.Regression({"x": np.ones(2000), "last": last, "none": 0 * last}, last)
+    program = Population.parse(problem.language, ["(+ (+ x last) none)"])
+    assert np.flatnonzero(dead_nodes(problem, Anatomy(program))[0]).tolist() == [4]
+
+
 @pytest.mark.parametrize("name", FAMILIES)
 def test_pruning_keeps_every_result_and_leaves_no_subtree_to_spare(name):
     problem, world = problem_and_world(name)
