@@ -47,6 +47,8 @@ def plan(
     grid, files = make_grid(load_experiment(experiment, overrides)), Files(out)
     if metadata.is_store(files):
         metadata.check(files, grid.cells)
+    else:
+        metadata.refuse_occupied(files)
     return grid, find_backlog(
         files, grid.shard(*shard) if shard else grid.cells, Progress(quiet=True)
     )

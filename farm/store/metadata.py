@@ -56,9 +56,14 @@ def is_store(files: Files) -> bool:
 
 
 def create_store(files: Files) -> None:
-    """Mark the place as a store, unless that could put other files at risk."""
-    if is_store(files):
-        return
+    """Mark the place as a store, unless it is one or is refused."""
+    if not is_store(files):
+        refuse_occupied(files)
+        write_marker(files)
+
+
+def refuse_occupied(files: Files) -> None:
+    """Refuse a place without a store, if one made there could put other files at risk."""
     if files.is_local and files.filesystem.get_file_info(files.root).is_file:
         raise InputError(f"{files.location} is a file, not a folder")
     taken = [name for name in FOLDERS if files.exists(name)]
@@ -69,7 +74,6 @@ def create_store(files: Files) -> None:
         raise InputError(
             f"{files.location} is not a gpfarm store, and already holds {taken[0]}/; choose another"
         )
-    write_marker(files)
 
 
 def has_lost_marker(files: Files) -> bool:

@@ -158,7 +158,7 @@ class Store:
     def batches(
         self,
         name: str,
-        columns: Sequence[str] | None = None,
+        columns: str | Sequence[str] | None = None,
         *,
         text: bool = True,
         schema_pass: str | None = None,
@@ -166,6 +166,7 @@ class Store:
     ) -> Iterator[pa.Table]:
         """`table`, a file at a time, for tables that are larger than memory."""
         selection = self._selection(filters)
+        columns = [columns] if isinstance(columns, str) else columns
         return read_files(
             self.files, self._sources(name, selection, schema_pass), columns, selection, text
         )
@@ -173,7 +174,7 @@ class Store:
     def table(
         self,
         name: str,
-        columns: Sequence[str] | None = None,
+        columns: str | Sequence[str] | None = None,
         *,
         text: bool = True,
         schema_pass: str | None = None,

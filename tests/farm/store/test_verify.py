@@ -127,6 +127,7 @@ def test_sql_names_a_damaged_file_and_a_table_that_was_not_asked_for(store):
     with pytest.raises(gpfarm.InputError, match="ask for it with --instances"):
         opened.sql("SELECT count(*) FROM instances")
     assert opened.sql("SELECT count(*) AS instances FROM runs").to_pylist() == [{"instances": 2}]
+    assert opened.table("runs", "seed").to_pydict() == {"seed": [0, 1]}
 
 
 def test_one_of_everything_is_repaired_at_once(original, store):
@@ -230,7 +231,8 @@ def test_a_store_of_a_newer_format_is_refused(store, command):
 
 def test_a_folder_that_is_no_store_is_refused(tmp_path):
     (tmp_path / "runs").mkdir()
-    for arguments in (["verify", tmp_path, "--repair"], ["run", "quickstart", "--out", tmp_path]):
+    run = ["run", "quickstart", "--out", tmp_path]
+    for arguments in (["verify", tmp_path, "--repair"], run, [*run, "--dry-run"]):
         result = gpfarm_command(*arguments, "--workers", 0)
         assert result.status == 2 and "not a gpfarm store" in result.errors
     assert snapshot(tmp_path) == {}
