@@ -7,7 +7,7 @@ import numpy as np
 
 from farm.experiment.cell import Cell
 from farm.report.charts import COLOURS, GREY, MAX_SERIES, Chart, Picture, clipped, series_style
-from farm.report.contests import Contest, title_of
+from farm.report.contests import Contest
 from farm.report.curves import Band, Curves
 from farm.report.results import Comparison, Summary
 from farm.report.spelling import UNDEFINED
@@ -212,21 +212,23 @@ def overview(comparisons: Sequence[Comparison]) -> Iterator[Picture]:
     """The ratios of efforts of all problems that have one, if they fit in one figure."""
     defined = {(found.problem, found.variant) for found in comparisons if found.effort_ratio}
     rows: list[_Interval] = []
-    headings: dict[str, int] = {}
+    headings: dict[tuple[str, ...], int] = {}
     for found in (found for found in comparisons if (found.problem, found.variant) in defined):
-        if (title := title_of(found.problem, found.variant)) not in headings:
-            headings[title] = len(rows)
-            rows.append((title, None, None, None, False))
+        # A variant has a row of its own, since both names would be cut to fit in one.
+        for key in ((found.problem,), (found.problem, found.variant)):
+            if key[-1] and key not in headings:
+                headings[key] = len(rows)
+                rows.append((key[-1], None, None, None, False))
         ratio = found.effort_ratio, found.effort_ratio_low, found.effort_ratio_high
         rows.append((found.mix, *ratio, ratio[0] is None or found.verdict != "cannot tell"))
-    if len(headings) < 2 or len(rows) > _MAX_ROWS:
+    if len(defined) < 2 or len(rows) > _MAX_ROWS:
         return
     baselines = {f"“{found.baseline}”" for found in comparisons}
     title = f"Effort relative to {baselines.pop() if len(baselines) == 1 else 'the baseline'}"
     chart = _forest(title, "ratio of efforts; below 1 is better", rows, around=1)
     labels = chart.axes.get_yticklabels()
-    for row in headings.values():
-        labels[row].set_fontweight("bold")
+    for key, row in headings.items():
+        labels[row].set(fontweight="bold", color="black" if len(key) == 1 else GREY)
     yield chart.finish(
         "effort-ratios",
         "Effort ratios",

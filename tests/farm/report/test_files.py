@@ -2,6 +2,8 @@
 
 import base64
 import csv
+import dataclasses
+import io
 import json
 import re
 import shutil
@@ -20,7 +22,7 @@ from farm.report import spelling
 from farm.report.charts import styled
 from farm.report.contests import read_contest
 from farm.report.curves import Band
-from farm.report.figures import band_figure
+from farm.report.figures import band_figure, overview
 from farm.report.table_formats import latex_text
 
 MARKUP, FORMULA, MATHS = "<b>75/25 & 50%_x", "=1+1", "_$a^2$"
@@ -114,6 +116,23 @@ def test_odd_names_stay_text(report, folder):
         with (folder / path).open(encoding="utf-8", newline="") as file:
             mixes = {row["mix"] for row in csv.DictReader(file)}
         assert mixes == {"standard", MARKUP, "'=1+1", MATHS}
+
+
+def test_the_overview_names_each_problem_and_variant_in_full(report):
+    compared = [
+        dataclasses.replace(
+            report.comparisons[-1], problem=problem, variant=variant, effort_ratio=1.0
+        )
+        for problem in ("multiplexer-6", "multiplexer-11")
+        for variant in ("evolution.max_depth=10", "evolution.max_depth=12")
+    ]
+    with styled():
+        [picture] = overview(compared)
+    names = [
+        text for text in svg_texts(io.BytesIO(picture.svg)) if "multi" in text or "max" in text
+    ]
+    variants = [row.variant for row in compared[:2]]
+    assert names == ["multiplexer-6", *variants, "multiplexer-11", *variants]
 
 
 def test_latex_leaves_no_command_option_or_ligature():
