@@ -227,8 +227,8 @@ def overview(comparisons: Sequence[Comparison]) -> Iterator[Picture]:
     title = f"Effort relative to {baselines.pop() if len(baselines) == 1 else 'the baseline'}"
     chart = _forest(title, "ratio of efforts; below 1 is better", rows, around=1)
     labels = chart.axes.get_yticklabels()
-    for key, row in headings.items():
-        labels[row].set(fontweight="bold", color="black" if len(key) == 1 else GREY)
+    for names, row in headings.items():
+        labels[row].set(fontweight="bold", color="black" if len(names) == 1 else GREY)
     yield chart.finish(
         "effort-ratios",
         "Effort ratios",
