@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpcore.arrays import Floats, Integers, frozen
+from gpcore.compiling.borrowing import borrowed
 from gpcore.compiling.intrinsics import copy_range, float_bits
 from gpcore.compiling.kernels import kernel
 from gpcore.errors import InputError
@@ -130,9 +131,10 @@ def _grow_into(
                 top += 1
             continue
         if node == _UNDECIDED:
-            for _ in range(grammar.arities[code]):
-                pending[top, 0], pending[top, 1] = depth - 1, _UNDECIDED
-                top += 1
+            # As many as any node has, so that the CPU can predict this loop.
+            for branch in range(grammar.max_arity):
+                pending[top + branch, 0], pending[top + branch, 1] = depth - 1, _UNDECIDED
+            top += grammar.arities[code]
         if count < len(codes):
             codes[count] = code
         if count < len(constants):
@@ -153,14 +155,16 @@ def _room(grammar: Grammar, depth: int, most: int) -> tuple[int, int]:
 @kernel(allocates=True, inline=True)
 def _grown(grammar: Grammar, rng: Random, depth: int, function_root: bool, module: int) -> Tree:
     room, rows = _room(grammar, depth, _MOST_GROWN_NODES)
-    codes = np.empty(room, np.int16)
-    constants = np.empty(room if grammar.number >= 0 else 0)
-    pending = np.empty((rows, 2), np.int64)
+    # One allocation serves them all; several would cost more than growing a small tree does.
+    memory = np.empty((4, max(room, 2 * rows)))
+    codes, constants = memory[0].view(np.int16), memory[1, : room * (grammar.number >= 0)]
+    scratch = borrowed(memory)[2]
+    pending = scratch[: 2 * rows].view(np.int64).reshape(rows, 2)
     count = _grow_into(codes, constants, pending, grammar, rng, depth, _NO, function_root, module)
     if count > room:
         raise InputError("a grown tree passed the limit of 1,000,000 nodes; lower its depth")
-    sizes = np.empty(count, np.int32)
-    measure_subtrees(codes[:count], grammar.arities, sizes)
+    sizes = memory[3].view(np.int32)[:count]
+    measure_subtrees(codes[:count], grammar.arities, sizes, scratch.view(np.int32))
     return sealed_tree(
         codes[:count], sizes, constants[:count], grammar.arities, grammar.modules.dead
     )

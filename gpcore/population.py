@@ -32,7 +32,7 @@ def forest_of(
     """Bundle arrays as a read-only forest. Without `sizes`, each program is checked too."""
     if sizes is None:
         sizes = np.empty(len(codes), np.int32)
-        malformed = _measure_programs(codes, offsets, language.arities, sizes)
+        malformed = _measure_programs(codes, offsets, language.arities, sizes, np.empty_like(sizes))
         if malformed >= 0:
             raise InputError(
                 f"program {malformed} is not a whole tree of this problem's primitives"
@@ -157,11 +157,11 @@ def _gather(source: Array, origins: Integers, starts: Integers, width: int, targ
 
 @kernel
 def _measure_programs(
-    codes: Integers, offsets: Integers, arities: Integers, sizes: Integers
+    codes: Integers, offsets: Integers, arities: Integers, sizes: Integers, ends: Integers
 ) -> int:
     for index in range(len(offsets) - 1):
         start, end = offsets[index], offsets[index + 1]
-        if not measure_subtrees(codes[start:end], arities, sizes[start:end]):
+        if not measure_subtrees(codes[start:end], arities, sizes[start:end], ends):
             return index
     return -1
 

@@ -148,10 +148,10 @@ def intern_forest(table: Subtrees, forest: Forest, first: int, ids: Integers) ->
             table.rows[draft, CODE] = code
             argument = node + 1
             for branch in range(table.rows.shape[1] - FIRST_CHILD):
-                table.rows[draft, FIRST_CHILD + branch] = 0
-                if branch < forest.arities[code]:
-                    table.rows[draft, FIRST_CHILD + branch] = ids[argument]
-                    argument += forest.sizes[argument]
+                # Arithmetic, since no CPU could predict a branch on the arity.
+                exists = branch < forest.arities[code]
+                table.rows[draft, FIRST_CHILD + branch] = exists * ids[exists * argument]
+                argument += exists * forest.sizes[exists * argument]
             ids[node] = intern(table, forest.constants[node] if code == table.number else 0.0)
     return len(forest.offsets) - 1
 

@@ -60,12 +60,6 @@ def arity(tree: Tree, position: int) -> int:
     return tree.arities[tree.codes[position]]
 
 
-@kernel(inline=True)
-def _arity_at(tree: Tree, position: int) -> int:
-    # Unsigned indices spare the tests for negative ones.
-    return tree.arities[np.uint16(tree.codes[np.uint64(position)])]
-
-
 @kernel(inline=True, checked=True)
 def subtree_end(tree: Tree, position: int) -> int:
     """The first position past the node's subtree."""
@@ -138,55 +132,29 @@ def position_at(tree: Tree, branches: Integers) -> int:
     return position
 
 
-@kernel(allocates=True, inline=True)
-def shared_positions(first: Tree, second: Tree, equal_arities: bool = False) -> Integers:
-    """A row (position in `first`, position in `second`) for each coordinate that both have.
-
-    With `equal_arities` the region stops at nodes of unequal arity, as one-point crossover's does.
-    """
-    pairs = np.empty((min(size(first), size(second)), 2), np.int64)
-    # Below nodes of unequal arity: where the shared branches end, and where each tree goes on.
-    detours = np.empty((len(pairs) + 1, 3), np.int64)
-    detours[0, 0] = -1
-    count = top = here = there = 0
-    while here < size(first):
-        pairs[count, 0], pairs[count, 1] = here, there
-        count += 1
-        own, other = _arity_at(first, here), _arity_at(second, there)
-        if own != other:
-            shared_end = here + 1
-            for _ in range(0 if equal_arities else min(own, other)):
-                shared_end += first.sizes[shared_end]
-            top += 1
-            detours[top, 0] = shared_end
-            detours[top, 1], detours[top, 2] = here + first.sizes[here], there + second.sizes[there]
-        here, there = here + 1, there + 1
-        while here == detours[top, 0]:
-            here, there = detours[top, 1], detours[top, 2]
-            top -= 1
-    return pairs[:count]
-
-
 @kernel
-def measure_subtrees(codes: Integers, arities: Integers, sizes: Integers) -> bool:
-    """Fill in the subtree sizes of one program. False if the codes do not spell one."""
+def measure_subtrees(codes: Integers, arities: Integers, sizes: Integers, ends: Integers) -> bool:
+    """Fill in the subtree sizes of one program. False if the codes do not spell one.
+
+    `ends` is scratch, as long as the program.
+    """
+    # A stack of where the subtrees end that have no parent yet. A function ends with its last.
+    top = 0
     for position in range(len(codes) - 1, -1, -1):
-        if not 0 <= codes[position] < len(arities):
+        if not 0 <= codes[position] < len(arities) or arities[codes[position]] > top:
             return False
-        end = position + 1
-        for _ in range(arities[codes[position]]):
-            if end >= len(codes):
-                return False
-            end += sizes[end]
-        sizes[position] = end - position
-    return len(codes) > 0 and sizes[0] == len(codes)
+        ends[top] = position + 1
+        top -= arities[codes[position]]
+        sizes[position] = ends[top] - position
+        top += 1
+    return top == 1
 
 
 @kernel(allocates=True)
 def tree_from(codes: Integers, constants: Floats, arities: Integers) -> Tree:
     """The tree that these codes spell in prefix order."""
-    sizes = np.empty(len(codes), np.int32)
-    if not measure_subtrees(codes, arities, sizes) or len(constants) not in (0, len(codes)):
+    sizes, ends = np.empty(len(codes), np.int32), np.empty(len(codes), np.int32)
+    if not measure_subtrees(codes, arities, sizes, ends) or len(constants) not in (0, len(codes)):
         raise ValueError("these nodes do not spell one whole program")
     own_codes, own_constants = np.empty(len(codes), np.int16), np.empty(len(constants))
     for position in range(len(codes)):

@@ -52,6 +52,7 @@ from gpcore.problem import Problem as Problem
 from gpcore.problem import problem as problem
 from gpcore.randomness import Random as Random
 from gpcore.randomness import stream as stream
+from gpcore.regions import shared_positions as shared_positions
 from gpcore.text import format_program as format_program
 from gpcore.text import parse_program as parse_program
 from gpcore.trees import Tree as Tree
@@ -60,7 +61,6 @@ from gpcore.trees import child as child
 from gpcore.trees import coordinates as coordinates
 from gpcore.trees import levels as levels
 from gpcore.trees import position_at as position_at
-from gpcore.trees import shared_positions as shared_positions
 from gpcore.trees import size as size
 from gpcore.trees import subtree as subtree
 from gpcore.trees import subtree_end as subtree_end

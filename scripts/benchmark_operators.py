@@ -59,6 +59,7 @@ def vary(operator: Operator, run: Run, generation: Generation, mates: np.ndarray
     start = time.process_time()
     for _ in range(BROODS):
         population = Population(old.language, old.forest, table, roots)
+        population.sizes, population.depths = old.sizes, old.depths
         parents = Parents(run.problem, settings, population, generation.scores)
         if operator.definition.kind == "crossover":
             brood = operator.cross(parents, mates, rng)

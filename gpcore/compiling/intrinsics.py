@@ -45,6 +45,41 @@ def count_ones(typing: Any, word: Any) -> Any:
 
 
 @intrinsic
+def equal_of_next_16(typing: Any, first: Any, here: Any, second: Any, there: Any) -> Any:
+    """How many of `first[here : here + 16]` equal their peers in `second` before one does not."""
+    if first.dtype != second.dtype or {first.layout, second.layout} != {"C"}:
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(first.dtype.bitwidth), 16)
+
+        def load(kind: Any, array: Any, at: Any) -> Any:
+            start = builder.gep(context.make_array(kind)(context, builder, array).data, [at])
+            return builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+
+        unequal = builder.icmp_signed("!=", load(first, *values[:2]), load(second, *values[2:]))
+        equal = builder.cttz(builder.bitcast(unequal, ir.IntType(16)), cgutils.false_bit)
+        return builder.zext(equal, ir.IntType(64))
+
+    return types.int64(first, types.intp, second, types.intp), build
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Hint that a flat index of the array will soon be read. It may lie past the end."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        item = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        for_reading, every_cache, of_data = map(cgutils.int32_t, (0, 3, 1))
+        arguments = [builder.bitcast(item, cgutils.voidptr_t), for_reading, every_cache, of_data]
+        prototype = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        hint = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(hint, arguments)
+
+    return types.void(array, types.intp), build
+
+
+@intrinsic
 def float_bits(typing: Any, number: Any) -> Any:
     """A float64's bits as an integer, which tells 0.0 from -0.0 and makes NaN equal itself."""
 

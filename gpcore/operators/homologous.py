@@ -10,14 +10,29 @@ from gpcore.compiling.kernels import kernel
 from gpcore.operators.crossovers import koza_point
 from gpcore.operators.declare import crossover
 from gpcore.randomness import Random
-from gpcore.trees import Tree, shared_positions, size
+from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE
+from gpcore.regions import (
+    HERE,
+    LENGTH,
+    THERE,
+    alike_nodes,
+    draw_pair,
+    equal_codes,
+    fetch_nodes,
+    find_shared,
+    room_for_stretches,
+)
+from gpcore.trees import Tree, size
+
+# Added to a cut's WHOLE where `uniform` does not swap.
+_KEPT = 2
 
 
 @crossover
 def scpc(first: Tree, second: Tree, rng: Random) -> tuple[int, int]:
     """Strong context-preserving crossover: two points with the same coordinates."""
-    pair = rng.choice(shared_positions(first, second))
-    return pair[0], pair[1]
+    room = room_for_stretches(first, second)
+    return draw_pair(room[0], find_shared(first, second, False, room), rng)
 
 
 @crossover
@@ -30,39 +45,34 @@ def wcpc(first: Tree, second: Tree, rng: Random) -> tuple[int, int]:
 @crossover
 def fractional(first: Tree, second: Tree, rng: Random) -> tuple[int, int]:
     """Like `scpc`, but branch b of B lies at b/B, so right-hand branches have their turn too."""
-    # Stretches of matched nodes, as (start in first, start in second, length). The list is its own
-    # queue: a stretch is cut after its first nodes of unequal arity, and what is left is added.
-    stretches = np.empty((min(size(first), size(second)), 3), np.int64)
-    stretches[0, 0], stretches[0, 1], stretches[0, 2] = 0, 0, size(first)
-    visited, count, matched = 0, 1, 0
+    # The list is its own queue: a stretch is cut after its first nodes of unequal arity, and what
+    # is left is added.
+    stretches = room_for_stretches(first, second)[0]
+    stretches[0, HERE], stretches[0, THERE], stretches[0, LENGTH] = 0, 0, size(first)
+    visited, count = 0, 1
+    fetch_nodes(first, second)
     while visited < count:
         count = _cut_stretch(first, second, stretches, visited, count, rng)
-        matched += stretches[visited, 2]
         visited += 1
-    stretch, chosen = 0, rng.integers(matched)
-    while chosen >= stretches[stretch, 2]:
-        stretch, chosen = stretch + 1, chosen - stretches[stretch, 2]
-    return stretches[stretch, 0] + chosen, stretches[stretch, 1] + chosen
+    return draw_pair(stretches, count, rng)
 
 
 @kernel(inline=True)
 def _cut_stretch(
     first: Tree, second: Tree, stretches: Integers, index: int, count: int, rng: Random
 ) -> int:
-    here, there = stretches[index, 0], stretches[index, 1]
-    end = here + stretches[index, 2]
-    while True:
-        own, other = first.arities[first.codes[here]], first.arities[second.codes[there]]
-        if own != other:
-            break
-        here, there = here + 1, there + 1
-        if here == end:
-            return count
-    stretches[index, 2] = here + 1 - stretches[index, 0]
+    here, there = stretches[index, HERE], stretches[index, THERE]
+    end = here + stretches[index, LENGTH]
+    alike = alike_nodes(first, here, second, there, end - here)
+    here, there = here + alike, there + alike
+    if here == end:
+        return count
+    own, other = first.arities[first.codes[here]], first.arities[second.codes[there]]
+    stretches[index, LENGTH] = here + 1 - stretches[index, HERE]
     if here + first.sizes[here] < end:
-        stretches[count, 0] = here + first.sizes[here]
-        stretches[count, 1] = there + second.sizes[there]
-        stretches[count, 2] = end - stretches[count, 0]
+        stretches[count, HERE] = here + first.sizes[here]
+        stretches[count, THERE] = there + second.sizes[there]
+        stretches[count, LENGTH] = end - stretches[count, HERE]
         count += 1
     # Evenly spaced fractions from a random start: each falls in one branch of either node.
     fewer, more = min(own, other), max(own, other)
@@ -75,8 +85,8 @@ def _cut_stretch(
                 here += first.sizes[here]
             else:
                 there += second.sizes[there]
-        stretches[count, 0], stretches[count, 1] = here, there
-        stretches[count, 2] = first.sizes[here]
+        stretches[count, HERE], stretches[count, THERE] = here, there
+        stretches[count, LENGTH] = first.sizes[here]
         count, fraction = count + 1, fraction + more - fewer
         here, there = here + first.sizes[here], there + second.sizes[there]
     return count
@@ -111,8 +121,8 @@ def _follow(first: Tree, target: int, second: Tree, most: int) -> tuple[int, int
 @crossover
 def one_point(first: Tree, second: Tree, rng: Random) -> tuple[int, int]:
     """Poli and Langdon's one-point crossover: one point of the common region."""
-    pair = rng.choice(shared_positions(first, second, True))
-    return pair[0], pair[1]
+    room = room_for_stretches(first, second)
+    return draw_pair(room[0], find_shared(first, second, True, room), rng)
 
 
 @crossover
@@ -120,25 +130,58 @@ def uniform(
     first: Tree, second: Tree, rng: Random, chance: Annotated[float, Field(ge=0, le=1)] = 0.5
 ) -> Integers:
     """Poli and Langdon's uniform crossover: each node of the common region may be swapped."""
-    swaps = np.empty((min(size(first), size(second)), 3), np.int64)
-    return swaps[: _draw_swaps(first, second, chance, rng, swaps)]
+    differences = np.empty((min(size(first), size(second)), 3), np.int64)
+    count = _draw_swaps(first, second, chance, rng, differences)
+    return differences[: _widen_swaps(first, differences, count)]
 
 
 @kernel(inline=True)
-def _draw_swaps(first: Tree, second: Tree, chance: float, rng: Random, swaps: Integers) -> int:
+def _draw_swaps(first: Tree, second: Tree, chance: float, rng: Random, found: Integers) -> int:
+    """List the common region's unequal nodes as cuts, marking those that are not to be swapped."""
     count = here = there = 0
-    numbers = len(first.constants) > 0
-    while here < size(first):
-        # Most of the region is equal nodes, which no swap would change.
-        if first.codes[here] == second.codes[there] and not (
-            numbers and first.constants[here] != second.constants[there]
-        ):
-            here, there = here + 1, there + 1
-            continue
+    fetch_nodes(first, second)
+    while True:
+        equal = equal_codes(first, here, second, there, size(first) - here)
+        for node in range(equal if len(first.constants) else 0):
+            if first.constants[here + node] != second.constants[there + node]:
+                equal = node
+                break
+        here, there = here + equal, there + equal
+        if here == size(first):
+            return count
         own, other = first.arities[first.codes[here]], first.arities[second.codes[there]]
         whole = (own != other) | (own == 0)
-        swaps[count, 0], swaps[count, 1], swaps[count, 2] = here, there, whole
-        count += rng.random() < chance
+        found[count, POSITION], found[count, DONOR_POSITION] = here, there
+        found[count, WHOLE] = whole + _KEPT * (rng.random() >= chance)
+        count += 1
         here += 1 + whole * (first.sizes[here] - 1)
         there += 1 + whole * (second.sizes[there] - 1)
-    return count
+
+
+@kernel(inline=True)
+def _widen_swaps(first: Tree, found: Integers, count: int) -> int:
+    """Leave fewer and higher cuts that give the same children, and return their number.
+
+    A subtree in which every difference is swapped may as well be swapped whole.
+    """
+    swaps = 0
+    for index in range(count):
+        swaps += found[index, WHOLE] < _KEPT
+    cuts = node = next_kept = 0
+    for index in range(count):
+        target, whole = found[index, POSITION], found[index, WHOLE] & 1
+        if found[index, WHOLE] >= _KEPT:
+            node = target + 1 + whole * (first.sizes[target] - 1)
+        elif target >= node:
+            while next_kept < count and (next_kept <= index or found[next_kept, WHOLE] < _KEPT):
+                next_kept += 1
+            limit = found[next_kept, POSITION] if next_kept < count else size(first)
+            # A lone swap stays where it is, since the store records its positions.
+            limit = limit if swaps > 1 else 0
+            while node < target and not target < node + first.sizes[node] <= limit:
+                node += 1 if node + first.sizes[node] > target else first.sizes[node]
+            whole |= node + first.sizes[node] <= limit
+            found[cuts, DONOR_POSITION] = found[index, DONOR_POSITION] - (target - node)
+            found[cuts, POSITION], found[cuts, WHOLE] = node, whole
+            cuts, node = cuts + 1, node + 1 + whole * (first.sizes[node] - 1)
+    return cuts

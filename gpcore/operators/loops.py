@@ -55,19 +55,20 @@ def mutation_loop(mutate: Function) -> Function:
     def loop(
         rng: Random, forest: Forest, parents: Integers, grammar: Grammar, options: Options
     ) -> tuple[Integers, Integers, Floats, Integers]:
-        positions = np.empty(len(parents), np.int64)
+        cuts = np.zeros((len(parents), 3), np.int64)
         offsets = np.zeros(len(parents) + 1, np.int64)
-        codes: Integers = np.empty(0, np.int16)
-        constants: Floats = np.empty(0)
+        codes: Integers = np.empty(16 * len(parents), np.int16)
+        constants: Floats = np.empty(len(codes))
         rng, forest, grammar = borrowed(rng), borrowed(forest), borrowed(grammar)
         for index in range(len(parents)):
             change = mutate(tree_at(forest, parents[index]), grammar, rng, *options)
-            positions[index], new_codes, new_constants = _parts(change)
-            at = offsets[index]
-            codes, constants = with_room_for_nodes(codes, constants, at, len(new_codes))
-            _copy_graft(codes, constants, at, new_codes, new_constants, grammar.number)
+            cuts[index, POSITION], new_codes, new_constants = _parts(change)
+            at, cuts[index, WHOLE] = offsets[index], 1
             offsets[index + 1] = at + len(new_codes)
-        return positions, codes[: offsets[-1]], constants[: offsets[-1]], offsets
+            if offsets[index + 1] > len(codes):
+                codes, constants = with_room_for_nodes(codes, constants, at, len(new_codes))
+            _copy_graft(codes, constants, at, new_codes, new_constants, grammar.number)
+        return cuts, codes[: offsets[-1]], constants[: offsets[-1] * (grammar.number >= 0)], offsets
 
     return loop
 

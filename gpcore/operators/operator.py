@@ -20,7 +20,7 @@ from gpcore.operators.declare import REQUIRED_PARAMETERS, Candidates
 from gpcore.population import Population, forest_of, gather_nodes
 from gpcore.problem import Ancestry, Problem, Scores, finite_or_infinite
 from gpcore.randomness import Random
-from gpcore.recipes import DONOR_POSITION, Recipes, single_cuts
+from gpcore.recipes import DONOR_POSITION, Recipes
 from gpcore.registry import Definition
 from gpcore.schemata.dead_code import dead_nodes
 from gpcore.settings import Evolution
@@ -113,19 +113,19 @@ class Operator:
     ) -> Brood:
         """One child for each chosen parent. Its grafts are numbered from `first_graft`."""
         language, forest = parents.population.language, parents.population.forest
-        positions, codes, constants, offsets = self._run(
+        cuts, codes, constants, offsets = self._run(
             loops.mutation_loop, rng, forest, chosen, grammar
         )
-        constants = constants[: len(codes) * (language.number >= 0)]
-        if (codes == language.wildcard).any():
+        if not self._builtin and (codes == language.wildcard).any():
             raise self._fault("returned a tree that still holds a #")
-        if not np.isfinite(constants).all():
+        if not self._builtin and not np.isfinite(constants).all():
             raise self._fault("returned a tree with a number that has no finite value")
         try:
             grafts = forest_of(language, codes, constants, offsets)
         except InputError:
             raise self._fault("returned nodes that do not spell one whole program") from None
-        recipes = single_cuts(chosen, positions, first_graft + np.arange(len(chosen)), 0)
+        donors = np.arange(first_graft, first_graft + len(chosen))
+        recipes = Recipes(chosen, donors, np.arange(len(chosen) + 1), cuts)
         return Brood(self._checked(forest, recipes), grafts)
 
     def _case_errors(self, parents: Parents) -> Floats:
