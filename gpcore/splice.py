@@ -64,7 +64,8 @@ def splice(
     room = new_rows + (len(grafts.codes) if grafts else 0) + deepest + 2
     if free_rows(table) <= room:
         used = np.concatenate((recipes.parents, recipes.donors[recipes.donors < len(roots)]))
-        table, new_ids = compacted(table, roots[used], room)
+        # The slack keeps compactions rare without letting the table fall out of the CPU's cache.
+        table, new_ids = compacted(table, roots[used], room + min(room, 16 * count))
         roots = new_ids[roots]
     own = donated = _Source(forest, roots)
     if grafts:

@@ -12,6 +12,7 @@ import numpy as np
 from gpcore.arrays import Floats, Integers
 from gpcore.compiling.intrinsics import copy_range, float_bits
 from gpcore.compiling.kernels import kernel
+from gpcore.hash_index import fill, first_slot, id_with, new_index, next_slot
 from gpcore.primitives import Language
 from gpcore.trees import Forest
 
@@ -28,8 +29,8 @@ class Subtrees(NamedTuple):
 
     rows: Integers
     constants: Floats
-    #: An open-addressing hash index of the ids that are nobody's heir; 0 marks a free slot.
-    slots: Integers
+    #: A hash index of the ids that are nobody's heir.
+    index_of_rest: Integers
     #: The next free id, and at NUMBERS how many of the subtrees are numbers.
     used: Integers
     #: The code of nodes that carry a constant.
@@ -38,14 +39,14 @@ class Subtrees(NamedTuple):
 
 def new_subtrees(language: Language, capacity: int) -> Subtrees:
     """An empty table."""
-    return _allocate(FIRST_CHILD + language.max_arity, language.number, capacity)
+    return _allocate(FIRST_CHILD + language.max_arity, language.number, capacity, capacity // 2)
 
 
-def _allocate(width: int, number: int, capacity: int) -> Subtrees:
+def _allocate(width: int, number: int, capacity: int, indexed: int) -> Subtrees:
     rows = np.empty((capacity + 1, width), np.int32)
     rows[0] = 0
-    slots = np.zeros(1 << (capacity * 5 // 4).bit_length(), np.int32)
-    return Subtrees(rows, np.empty(capacity + 1), slots, np.array([1, 0], np.int64), number)
+    index = new_index(capacity, indexed)
+    return Subtrees(rows, np.empty(capacity + 1), index, np.array([1, 0], np.int64), number)
 
 
 def free_rows(table: Subtrees) -> int:
@@ -58,8 +59,7 @@ def compacted(table: Subtrees, roots: Integers, room: int) -> tuple[Subtrees, In
     new_ids = np.zeros(table.used[0], np.int32)
     new_ids[roots] = 1
     live = _mark_descendants(table.rows, new_ids)
-    # The slack keeps compactions rare without letting the table fall out of the CPU's cache.
-    fresh = _allocate(table.rows.shape[1], table.number, 2 * (live + room))
+    fresh = _allocate(table.rows.shape[1], table.number, 2 * live + room, live)
     _copy_marked(table, new_ids, fresh)
     return fresh, new_ids
 
@@ -70,7 +70,7 @@ def intern(table: Subtrees, constant: float) -> int:
 
     `constant` is 0 unless the subtree is a number.
     """
-    rows, draft = table.rows, table.used[0]
+    rows, index, draft = table.rows, table.index_of_rest, table.used[0]
     newest = size = depth = 0
     for column in range(FIRST_CHILD, rows.shape[1]):
         child = rows[draft, column]
@@ -87,10 +87,22 @@ def intern(table: Subtrees, constant: float) -> int:
     elif newest and _same_rows(rows, heir, draft):
         return heir
     else:
-        slot = _find_slot(table, draft, constant)
-        if table.slots[slot]:
-            return table.slots[slot]
-        table.slots[slot], table.constants[draft] = draft, constant
+        digest = _digest(rows, draft, constant)
+        slot = first_slot(index, digest)
+        while index[slot]:
+            known = id_with(index, slot, digest)
+            if (
+                known
+                and _same_rows(rows, known, draft)
+                and (
+                    rows[draft, CODE] != table.number
+                    or float_bits(table.constants[known]) == float_bits(constant)
+                )
+            ):
+                return known
+            slot = next_slot(index, slot)
+        fill(index, slot, digest, draft)
+        table.constants[draft] = constant
         table.used[NUMBERS] += rows[draft, CODE] == table.number
     rows[draft, SIZE], rows[draft, DEPTH], rows[draft, HEIR] = size + 1, depth + 1, 0
     table.used[0] = draft + 1
@@ -114,23 +126,12 @@ def _same_rows(rows: Integers, first: int, second: int) -> bool:
 
 
 @kernel(inline=True)
-def _find_slot(table: Subtrees, draft: int, constant: float) -> int:
-    """The slot that holds the draft's equal, or else the free one where it belongs."""
-    rows, last_slot = table.rows, len(table.slots) - 1
+def _digest(rows: Integers, draft: int, constant: float) -> int:
     digest = float_bits(constant) + rows[draft, CODE]
     digest = (digest ^ (digest >> 32)) * _HASH_FACTOR
     for column in range(FIRST_CHILD, rows.shape[1]):
         digest = (digest + rows[draft, column]) * _HASH_FACTOR
-    slot = (digest >> 33) & last_slot
-    while table.slots[slot]:
-        known = table.slots[slot]
-        if _same_rows(rows, known, draft) and (
-            rows[draft, CODE] != table.number
-            or float_bits(table.constants[known]) == float_bits(constant)
-        ):
-            break
-        slot = (slot + 1) & last_slot
-    return slot
+    return digest >> 33 & 0x7FFFFFFF
 
 
 @kernel
