@@ -24,6 +24,6 @@ def write_options(name: str, table: pa.Table) -> dict[str, Any]:
         # Packing the small integers is thrice as fast as compressing them.
         "column_encoding": dict.fromkeys(_COUNTS + _LINKS, "DELTA_BINARY_PACKED"),
         "write_statistics": ["seed", "generation"],
-        "write_batch_size": 1 << 10,
+        "write_batch_size": 1 << 11,
         "data_page_size": 1 << 20 if is_long else 1 << 17,
     }

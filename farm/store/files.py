@@ -68,7 +68,7 @@ class Files:
             return file.read()
         return None
 
-    def write(self, path: str, data: bytes | bytearray) -> None:
+    def write(self, path: str, data: bytes | memoryview) -> None:
         """Publish the whole file at once, replacing any of that name."""
         with self._naming_failures("write", path):
             if self.is_local:
@@ -79,7 +79,7 @@ class Files:
                 ) as file:
                     file.write(data)
 
-    def _write_locally(self, target: str, data: bytes | bytearray) -> None:
+    def _write_locally(self, target: str, data: bytes | memoryview) -> None:
         temporary = f"{self.root}/{temporary_path()}"
         for folder in map(os.path.dirname, (temporary, target)):
             if not os.path.isdir(folder):

@@ -23,16 +23,18 @@ def write_sealed(
     files: Files, path: str, table: pa.Table, note: Mapping[str, Any] | None = None, **options: Any
 ) -> int:
     """Store the table and a note. Returns the file's size."""
-    sink = pa.BufferOutputStream()
-    # Arrow's Zstd is level 1. Without Arrow's own schema, dictionary columns read back as plain
-    # text everywhere.
-    settings = {"compression": "zstd", "store_schema": False, **options}
+    # Arrow's own allocator gives its pages back between files, and faulting them in again is slow.
+    pool = pa.system_memory_pool()
+    sink = pa.BufferOutputStream(pool)
+    # Without Arrow's own schema, dictionary columns read back as plain text everywhere.
+    settings = {"compression": "zstd", "store_schema": False, "memory_pool": pool, **options}
     writer = pq.ParquetWriter(sink, table.schema, write_page_checksum=True, **settings)
     writer.write_table(table, _ROWS_PER_GROUP)
     writer.add_key_value_metadata({"gpfarm": _MARK + _BLANK + json.dumps(note or {}).encode()})
     writer.close()
-    data = bytearray(sink.getvalue())
-    start = data.rfind(_MARK + _BLANK) + len(_MARK)
+    data = memoryview(sink.getvalue()).cast("B")
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    start = footer + bytes(data[footer:]).rfind(_MARK + _BLANK) + len(_MARK)
     data[start : start + len(_BLANK)] = hashlib.sha256(data).hexdigest().encode()
     files.write(path, data)
     return len(data)
