@@ -45,7 +45,7 @@ _ROW, _TORUS = 2 * SIDE, (SIDE - 1) * (2 * SIDE + 1)
 _HEADINGS = np.array([1, _ROW, SIDE - 1, (SIDE - 1) * _ROW])
 # The quarter turns that each terminal makes.
 _TURNS = np.array([0, 3, 1, 0])
-_UNKNOWN, _FIRST_INTERVAL = -1, 32
+_UNKNOWN = -1
 
 
 class Trail(NamedTuple):
@@ -73,11 +73,6 @@ def _next_step(program: Program, place: int, food_ahead: bool) -> int:
     return _NOOP + 4 * place
 
 
-@kernel(inline=True)
-def _state(square: int, heading: int, place: int) -> int:
-    return (4 * place + heading << 11) + square
-
-
 def _simulate(trail: Trail, program: Program, probe: Probe) -> tuple[int, int]:
     # The ant is a state machine: a step depends only on its place and on whether food is ahead.
     food, known_steps = trail.food, probe.registers
@@ -85,40 +80,27 @@ def _simulate(trail: Trail, program: Program, probe: Probe) -> tuple[int, int]:
     for place in range(2 * len(program.codes) + 2):
         known_steps[place] = _UNKNOWN
     square = heading = place = steps = eaten = 0
-    # Brent's search for a cycle: a milestone is set ever more rarely, and anew after each pellet.
-    milestone, milestone_steps, milestone_due = _UNKNOWN, 0, 0
+    ahead = _HEADINGS[heading]
     agents.note_place(probe, 0, 0, 0)
     while steps < STEPS:
-        if _state(square, heading, place) == milestone and not len(probe.path):
-            steps = STEPS - (STEPS - steps) % (steps - milestone_steps)
-            if steps == STEPS or not probe.to_the_end:
-                break
-            milestone, milestone_due = _UNKNOWN, STEPS
-        elif steps >= milestone_due:
-            interval = _FIRST_INTERVAL if milestone == _UNKNOWN else 2 * (steps - milestone_steps)
-            milestone, milestone_steps = _state(square, heading, place), steps
-            milestone_due = steps + interval
-        ahead = square + _HEADINGS[heading] & _TORUS
-        if known_steps[place + food[ahead]] == _UNKNOWN:
-            known_steps[place + food[ahead]] = _next_step(program, place, food[ahead])
-        step = known_steps[place + food[ahead]]
-        if step & 3 == _MOVE:
+        sees_food = food[ahead]
+        if known_steps[place + sees_food] == _UNKNOWN:
+            known_steps[place + sees_food] = _next_step(program, place, sees_food)
+        step = known_steps[place + sees_food]
+        moves = step & 3 == _MOVE
+        food[ahead], eaten = sees_food & (not moves), eaten + (sees_food & moves)
+        if len(probe.path) and moves:
             agents.note_place(probe, 0, ahead // _ROW, ahead % _ROW)
-            if food[ahead]:
-                food[ahead], eaten = False, eaten + 1
-                milestone, milestone_due = _UNKNOWN, steps + _FIRST_INTERVAL
         # Most steps are known and meet no food. They get a loop small enough for the registers.
-        until = 0 if len(probe.path) else min(milestone_due, STEPS)
+        until = 0 if len(probe.path) else STEPS
         while True:
             square = ahead if step & 3 == _MOVE else square
             heading, place, steps = heading + _TURNS[step & 3] & 3, step >> 2, steps + 1
             ahead, step = square + _HEADINGS[heading] & _TORUS, known_steps[place]
-            if food[ahead] or step == _UNKNOWN:
-                break
-            if steps >= until or _state(square, heading, place) == milestone:
+            if food[ahead] or step == _UNKNOWN or steps >= until:
                 break
     probe.case_errors[0] = PELLETS - eaten
-    state = agents.mixed(0, _state(square, heading, 0))
+    state = agents.mixed(0, 4 * square + heading)
     if probe.to_the_end:
         for word in food.view(np.int64):
             state = agents.mixed(state, word)
