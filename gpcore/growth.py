@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpcore.arrays import Floats, Integers, frozen
+from gpcore.arrays import Array, Floats, Integers, frozen
 from gpcore.compiling.borrowing import borrowed
 from gpcore.compiling.intrinsics import copy_range, float_bits
 from gpcore.compiling.kernels import kernel
@@ -108,13 +108,13 @@ def _grow_into(
 ) -> int:
     """Draw one tree and return its size. Nodes past the end of `codes` are only counted.
 
-    Each row of `pending` is a node to come: the depth left for it, and its place in `modules`.
+    Each column of `pending` is a node to come: the depth left for it, and its place in `modules`.
     """
     modules, top, count = grammar.modules, 1, 0
-    pending[0, 0], pending[0, 1] = depth, _UNDECIDED
+    pending[0, 0], pending[1, 0] = depth, _UNDECIDED
     while top:
         top -= 1
-        depth, node = pending[top, 0], pending[top, 1]
+        depth, node = pending[0, top], pending[1, top]
         if node != _UNDECIDED:
             code = modules.codes[node]
             constant = modules.constants[node] if code == grammar.number else 0.0
@@ -126,14 +126,14 @@ def _grow_into(
             drawn = code - len(grammar.arities)
             for node in range(modules.offsets[drawn + 1] - 1, modules.offsets[drawn] - 1, -1):
                 is_hole = modules.codes[node] == len(grammar.arities) - 1
-                pending[top, 0] = depth - grammar.module_levels[node]
-                pending[top, 1] = _UNDECIDED if is_hole else node
+                pending[0, top] = depth - grammar.module_levels[node]
+                pending[1, top] = _UNDECIDED if is_hole else node
                 top += 1
             continue
         if node == _UNDECIDED:
             # As many as any node has, so that the CPU can predict this loop.
             for branch in range(grammar.max_arity):
-                pending[top + branch, 0], pending[top + branch, 1] = depth - 1, _UNDECIDED
+                pending[0, top + branch], pending[1, top + branch] = depth - 1, _UNDECIDED
             top += grammar.arities[code]
         if count < len(codes):
             codes[count] = code
@@ -154,17 +154,16 @@ def _room(grammar: Grammar, depth: int, most: int) -> tuple[int, int]:
 
 @kernel(allocates=True, inline=True)
 def _grown(grammar: Grammar, rng: Random, depth: int, function_root: bool, module: int) -> Tree:
-    room, rows = _room(grammar, depth, _MOST_GROWN_NODES)
+    room, most_pending = _room(grammar, depth, _MOST_GROWN_NODES)
     # One allocation serves them all; several would cost more than growing a small tree does.
-    memory = np.empty((4, max(room, 2 * rows)))
+    memory = np.empty((5, max(room, most_pending)))
     codes, constants = memory[0].view(np.int16), memory[1, : room * (grammar.number >= 0)]
-    scratch = borrowed(memory)[2]
-    pending = scratch[: 2 * rows].view(np.int64).reshape(rows, 2)
+    pending = borrowed(memory)[3:].view(np.int64)
     count = _grow_into(codes, constants, pending, grammar, rng, depth, _NO, function_root, module)
     if count > room:
         raise InputError("a grown tree passed the limit of 1,000,000 nodes; lower its depth")
-    sizes = memory[3].view(np.int32)[:count]
-    measure_subtrees(codes[:count], grammar.arities, sizes, scratch.view(np.int32))
+    sizes = memory[2].view(np.int32)[:count]
+    measure_subtrees(codes[:count], grammar.arities, sizes, pending[0].view(np.int32))
     return sealed_tree(
         codes[:count], sizes, constants[:count], grammar.arities, grammar.modules.dead
     )
@@ -209,8 +208,8 @@ def initial_population(
 def _ramp(
     grammar: Grammar, rng: Random, count: int, koza: bool, deepest: int, max_size: int
 ) -> tuple[Integers, Floats, Integers]:
-    room, rows = _room(grammar, deepest, max_size)
-    pending = np.empty((rows, 2), np.int64)
+    room, most_pending = _room(grammar, deepest, max_size)
+    pending = np.empty((2, most_pending), np.int64)
     tree_codes, tree_constants = np.empty(room, np.int16), np.zeros(room)
     codes: Integers = np.empty(0, np.int16)
     constants: Floats = np.empty(0)
@@ -240,7 +239,7 @@ def _ramp(
                 if duplicates % _FAILURES_PER_LEVEL == 0:
                     depth = min(depth + 1, deepest)
         at = offsets[index]
-        codes, constants = with_room_for_nodes(codes, constants, at, nodes)
+        codes, constants = with_room(codes, at, at + nodes), with_room(constants, at, at + nodes)
         copy_range(codes, at, tree_codes, 0, nodes)
         copy_range(constants, at, tree_constants, 0, nodes)
         offsets[index + 1] = at + nodes
@@ -248,16 +247,13 @@ def _ramp(
 
 
 @kernel(allocates=True, inline=True)
-def with_room_for_nodes(
-    codes: Integers, constants: Floats, used: int, more: int
-) -> tuple[Integers, Floats]:
-    """These arrays, or larger ones that begin alike."""
-    if used + more <= len(codes):
-        return codes, constants
-    new_codes, new_constants = np.empty(2 * (used + more), np.int16), np.empty(2 * (used + more))
-    copy_range(new_codes, 0, codes, 0, used)
-    copy_range(new_constants, 0, constants, 0, used)
-    return new_codes, new_constants
+def with_room(items: Array, used: int, needed: int) -> Array:
+    """This array, or a longer one that begins alike."""
+    if needed <= len(items):
+        return items
+    longer = np.empty(2 * needed, items.dtype)
+    copy_range(longer, 0, items, 0, used)
+    return longer
 
 
 @kernel

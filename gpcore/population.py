@@ -128,12 +128,12 @@ class Population:
 
 def intern_nodes(table: Subtrees, forest: Forest) -> tuple[Subtrees, Integers]:
     """Every node's id, in `table` or in a larger copy of it that keeps the same ids."""
-    ids = np.empty(len(forest.codes), np.int32)
-    reached = intern_forest(table, forest, 0, ids)
+    ids, terminals = np.empty(len(forest.codes), np.int32), np.zeros(len(forest.arities), np.int32)
+    reached = intern_forest(table, forest, 0, ids, terminals)
     while reached < len(forest.offsets) - 1:
         next_size = int(forest.offsets[reached + 1] - forest.offsets[reached])
         table, _ = compacted(table, np.arange(table.used[0]), next_size)
-        reached = intern_forest(table, forest, reached, ids)
+        reached = intern_forest(table, forest, reached, ids, terminals)
     return table, ids
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpcore.arrays import Integers
+from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE
 from gpcore.subtrees import CODE, DEPTH, FIRST_CHILD, SIZE, Subtrees, copy_row, intern
@@ -93,6 +94,8 @@ def _descend(rows: Integers, side: Side, level: int, target: int, shift: int) ->
         node, column = node + 1, FIRST_CHILD
         while node + sizes[node] <= target:
             node, column = node + sizes[node], column + 1
+        for child in range(FIRST_CHILD, FIRST_CHILD + 2):
+            prefetch(rows, rows[subtree, child] * rows.shape[1])
         subtree, level = rows[subtree, column], level + 1
         path[level, _NODE], path[level, _ID] = node, subtree
         path[level, _COLUMN], path[level, _NEW_NODE] = column, node + shift

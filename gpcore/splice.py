@@ -14,6 +14,7 @@ from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest
 
 UNLIMITED = 2**31 - 1
+_SHORT = 32
 _NO_CONSTANTS = np.empty(0)
 
 
@@ -69,7 +70,7 @@ def splice(
         roots = new_ids[roots]
     own = donated = _Source(forest, roots)
     if grafts:
-        donated = _Source(grafts, intern_nodes(table, grafts)[1][grafts.offsets[:-1]])
+        donated = _Source(grafts, intern_nodes(table, grafts)[1].take(grafts.offsets[:-1]))
     children = _Children(
         np.empty(nodes, np.int16),
         np.empty(nodes, np.int32),
@@ -199,8 +200,17 @@ def _copy_nodes(
 
 @kernel(inline=True)
 def _append(children: _Children, at: int, source: Forest, start: int, count: int) -> int:
-    copy_range(children.codes, at, source.codes, start, count)
-    copy_range(children.sizes, at, source.sizes, start, count)
+    # A short stretch is copied with what follows it, which takes no call and no further branch.
+    if (
+        count <= _SHORT
+        and start + _SHORT <= len(source.codes)
+        and at + _SHORT <= len(children.codes)
+    ):
+        copy_range(children.codes, at, source.codes, start, _SHORT)
+        copy_range(children.sizes, at, source.sizes, start, _SHORT)
+    else:
+        copy_range(children.codes, at, source.codes, start, count)
+        copy_range(children.sizes, at, source.sizes, start, count)
     if len(children.constants):
         copy_range(children.constants, at, source.constants, start, count)
     return at + count

@@ -135,10 +135,13 @@ def _digest(rows: Integers, draft: int, constant: float) -> int:
 
 
 @kernel
-def intern_forest(table: Subtrees, forest: Forest, first: int, ids: Integers) -> int:
+def intern_forest(
+    table: Subtrees, forest: Forest, first: int, ids: Integers, terminals: Integers
+) -> int:
     """Give every node of the programs from `first` on its id, until the table might overflow.
 
-    Returns the first program that was not reached.
+    Returns the first program that was not reached. `terminals` has each code's id, or 0 until it
+    is met.
     """
     for index in range(first, len(forest.offsets) - 1):
         start, end = forest.offsets[index], forest.offsets[index + 1]
@@ -146,6 +149,9 @@ def intern_forest(table: Subtrees, forest: Forest, first: int, ids: Integers) ->
             return index
         for node in range(end - 1, start - 1, -1):
             draft, code = table.used[0], forest.codes[node]
+            ids[node] = terminals[code]
+            if ids[node]:
+                continue
             table.rows[draft, CODE] = code
             argument = node + 1
             for branch in range(table.rows.shape[1] - FIRST_CHILD):
@@ -154,6 +160,7 @@ def intern_forest(table: Subtrees, forest: Forest, first: int, ids: Integers) ->
                 table.rows[draft, FIRST_CHILD + branch] = exists * ids[exists * argument]
                 argument += exists * forest.sizes[exists * argument]
             ids[node] = intern(table, forest.constants[node] if code == table.number else 0.0)
+            terminals[code] = ids[node] * ((forest.arities[code] == 0) & (code != table.number))
     return len(forest.offsets) - 1
 
 

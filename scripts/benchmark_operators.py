@@ -50,14 +50,14 @@ def evolved(name: str, population: int, seed: int) -> tuple[Run, Generation]:
     return run, last
 
 
-def vary(operator: Operator, run: Run, generation: Generation, mates: np.ndarray) -> float:
-    """The CPU seconds for a child, in choosing and splicing several broods of these mates."""
+def vary(operator: Operator, run: Run, generation: Generation, broods: list[np.ndarray]) -> float:
+    """The CPU seconds for a child, in choosing and splicing these broods of mates."""
     old, settings, rng = generation.population, run.settings, stream("vary")
     # A table of subtrees of its own, which then fills up and is compacted as in a run.
     table, new_ids = compacted(old.subtrees, old.roots, 0)
     roots = new_ids[old.roots]
     start = time.process_time()
-    for _ in range(BROODS):
+    for mates in broods:
         population = Population(old.language, old.forest, table, roots)
         population.sizes, population.depths = old.sizes, old.depths
         parents = Parents(run.problem, settings, population, generation.scores)
@@ -69,7 +69,7 @@ def vary(operator: Operator, run: Run, generation: Generation, mates: np.ndarray
             population, brood.recipes, brood.grafts, settings.max_depth, settings.max_size
         )
         table = children.subtrees
-    return (time.process_time() - start) / BROODS / len(mates)
+    return (time.process_time() - start) / sum(map(len, broods))
 
 
 def least_times(timers: Mapping[str, Callable[[], float]]) -> dict[str, float]:
@@ -93,9 +93,12 @@ def variation() -> bool:
             population, settings = generation.population, run.settings
             parents = Parents(run.problem, settings, population, generation.scores)
             tournament = make_operator("tournament", settings)
-            mates = tournament.select(parents, len(population), stream("mates"))
+            broods = [
+                tournament.select(parents, len(population), stream("mates", brood))
+                for brood in range(BROODS)
+            ]
             timers = {
-                label: partial(vary, make_operator(label, settings), run, generation, mates)
+                label: partial(vary, make_operator(label, settings), run, generation, broods)
                 for label in limits
             }
             for label, least in least_times(timers).items():

@@ -13,8 +13,9 @@ from gpcore.arrays import Floats, Integers
 from gpcore.compiling.borrowing import borrowed
 from gpcore.compiling.intrinsics import copy_range
 from gpcore.compiling.kernels import Function, kernel
-from gpcore.growth import Grammar, with_room_for_nodes
+from gpcore.growth import Grammar, with_room
 from gpcore.operators.declare import Candidates
+from gpcore.population import NO_FLAGS
 from gpcore.primitives import MAX_PRIMITIVES
 from gpcore.randomness import Random
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE
@@ -54,21 +55,29 @@ def crossover_loop(choose: Function) -> Function:
 def mutation_loop(mutate: Function) -> Function:
     def loop(
         rng: Random, forest: Forest, parents: Integers, grammar: Grammar, options: Options
-    ) -> tuple[Integers, Integers, Floats, Integers]:
+    ) -> tuple[Integers, Integers, Integers, Floats, Integers]:
         cuts = np.zeros((len(parents), 3), np.int64)
         offsets = np.zeros(len(parents) + 1, np.int64)
-        codes: Integers = np.empty(16 * len(parents), np.int16)
-        constants: Floats = np.empty(len(codes))
+        room = 16 * len(parents)
+        # A list owns them, since a variable that the loop may change is counted on every pass.
+        owned = [(np.empty(room, np.int16), np.empty(room, np.int32), np.empty(room))]
+        codes, sizes, constants = borrowed(owned[0])
         rng, forest, grammar = borrowed(rng), borrowed(forest), borrowed(grammar)
         for index in range(len(parents)):
             change = mutate(tree_at(forest, parents[index]), grammar, rng, *options)
-            cuts[index, POSITION], new_codes, new_constants = _parts(change)
-            at, cuts[index, WHOLE] = offsets[index], 1
-            offsets[index + 1] = at + len(new_codes)
-            if offsets[index + 1] > len(codes):
-                codes, constants = with_room_for_nodes(codes, constants, at, len(new_codes))
-            _copy_graft(codes, constants, at, new_codes, new_constants, grammar.number)
-        return cuts, codes[: offsets[-1]], constants[: offsets[-1] * (grammar.number >= 0)], offsets
+            cuts[index, POSITION], graft = _parts(change)
+            at, end = offsets[index], offsets[index] + len(graft.codes)
+            cuts[index, WHOLE], offsets[index + 1] = 1, end
+            if end > len(codes):
+                owned[0] = (
+                    with_room(codes, at, end),
+                    with_room(sizes, at, end),
+                    with_room(constants, at, end),
+                )
+                codes, sizes, constants = borrowed(owned[0])
+            _copy_graft(graft, grammar.number, codes, sizes, constants, at)
+        (codes, sizes, constants), end = owned[0], offsets[-1]
+        return cuts, codes[:end], sizes[:end], constants[: end * (grammar.number >= 0)], offsets
 
     return loop
 
@@ -120,21 +129,21 @@ def _add_rows(cuts: Integers, count: int, rows: Integers) -> tuple[Integers, int
     return cuts, count + len(rows)
 
 
-def _parts(change: Any) -> tuple[int, Integers, Floats]:
-    """The position, the codes and the constants in what a mutation returned."""
+def _parts(change: Any) -> tuple[int, Tree]:
+    """The position and the tree in what a mutation returned."""
     match change:
         case (int() | np.integer() as position, Tree() as tree) if not isinstance(position, bool):
             codes, constants = np.array(tree.codes), np.array(tree.constants, np.float64)
             if codes.dtype.kind in "iu" and codes.ndim == constants.ndim == 1:
-                return int(position), codes.astype(np.int64), constants
+                codes = codes.astype(np.int64)
+                return int(position), Tree(codes, codes[:0], constants, codes[:0], NO_FLAGS)
     raise BadChoice(f"returned {change!r:.80}, not a position and a tree")
 
 
 @overload(_parts)
 def _parts_in_kernels(change: Any) -> Any:
     def parts(change: Any) -> Any:
-        position, tree = change
-        return position, tree.codes, tree.constants
+        return change
 
     if not isinstance(change, types.Tuple) or len(change) != 2:
         return None
@@ -146,10 +155,11 @@ def _parts_in_kernels(change: Any) -> Any:
 
 @kernel(inline=True)
 def _copy_graft(
-    codes: Integers, constants: Floats, at: int, new: Integers, values: Floats, number: int
+    graft: Tree, number: int, codes: Integers, sizes: Integers, constants: Floats, at: int
 ) -> None:
     """A code that cannot be one becomes -1, and a number with no value NaN, to be refused later."""
-    for node in range(len(new)):
-        codes[at + node] = new[node] if 0 <= new[node] <= MAX_PRIMITIVES else -1
-        value = values[node] if node < len(values) else np.nan
-        constants[at + node] = value if new[node] == number else 0.0
+    for node, code in enumerate(graft.codes):
+        codes[at + node] = code if 0 <= code <= MAX_PRIMITIVES else -1
+        sizes[at + node] = graft.sizes[node] if node < len(graft.sizes) else 0
+        value = graft.constants[node] if node < len(graft.constants) else np.nan
+        constants[at + node] = value if code == number else 0.0

@@ -18,6 +18,7 @@ from gpcore.operators import loops
 from gpcore.operators.cuts import FAULTS, both_children, find_fault
 from gpcore.operators.declare import REQUIRED_PARAMETERS, Candidates
 from gpcore.population import Population, forest_of, gather_nodes
+from gpcore.primitives import Language
 from gpcore.problem import Ancestry, Problem, Scores, finite_or_infinite
 from gpcore.randomness import Random
 from gpcore.recipes import DONOR_POSITION, Recipes
@@ -113,20 +114,28 @@ class Operator:
     ) -> Brood:
         """One child for each chosen parent. Its grafts are numbered from `first_graft`."""
         language, forest = parents.population.language, parents.population.forest
-        cuts, codes, constants, offsets = self._run(
+        cuts, codes, sizes, constants, offsets = self._run(
             loops.mutation_loop, rng, forest, chosen, grammar
         )
-        if not self._builtin and (codes == language.wildcard).any():
-            raise self._fault("returned a tree that still holds a #")
-        if not self._builtin and not np.isfinite(constants).all():
-            raise self._fault("returned a tree with a number that has no finite value")
-        try:
-            grafts = forest_of(language, codes, constants, offsets)
-        except InputError:
-            raise self._fault("returned nodes that do not spell one whole program") from None
+        if self._builtin:
+            grafts = forest_of(language, codes, constants, offsets, sizes)
+        else:
+            grafts = self._checked_grafts(language, codes, constants, offsets)
         donors = np.arange(first_graft, first_graft + len(chosen))
         recipes = Recipes(chosen, donors, np.arange(len(chosen) + 1), cuts)
         return Brood(self._checked(forest, recipes), grafts)
+
+    def _checked_grafts(
+        self, language: Language, codes: Integers, constants: Floats, offsets: Integers
+    ) -> Forest:
+        if (codes == language.wildcard).any():
+            raise self._fault("returned a tree that still holds a #")
+        if not np.isfinite(constants).all():
+            raise self._fault("returned a tree with a number that has no finite value")
+        try:
+            return forest_of(language, codes, constants, offsets)
+        except InputError:
+            raise self._fault("returned nodes that do not spell one whole program") from None
 
     def _case_errors(self, parents: Parents) -> Floats:
         problem, population = parents.problem, parents.population

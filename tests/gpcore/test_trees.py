@@ -5,6 +5,7 @@ from gpcore import trees as helpers
 from gpcore.anatomy import Anatomy
 from gpcore.errors import InputError
 from gpcore.population import Population
+from gpcore.regions import shared_positions
 from gpcore.text import format_program, parse_program
 from problems.catalogue import make_problem
 from tests.making import assert_holds, population_of, random_programs
@@ -68,7 +69,7 @@ def test_shared_positions_pair_up_equal_coordinates(sample, equal_arities):
                 for place in trees.shared_coordinates(first, second)
                 if not equal_arities or arities_agree_above(first, second, place)
             ]
-            found = helpers.shared_positions(population[one], population[other], equal_arities)
+            found = shared_positions(population[one], population[other], equal_arities)
             assert found.tolist() == expected
 
 
