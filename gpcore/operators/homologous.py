@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from gpcore.arrays import Integers
+from gpcore.compiling.borrowing import borrowed
 from gpcore.compiling.kernels import kernel
 from gpcore.operators.crossovers import koza_point
 from gpcore.operators.declare import crossover
@@ -24,8 +25,9 @@ from gpcore.regions import (
 )
 from gpcore.trees import Tree, size
 
-# Added to a cut's WHOLE where `uniform` does not swap.
-_KEPT = 2
+# What `uniform` notes before each swap: where the run of equal nodes that ends at it begins, and
+# the first difference since the last swap that is not swapped, or else the tree's size.
+_EQUAL_FROM, _FIRST_KEPT = 0, 1
 
 
 @crossover
@@ -130,17 +132,26 @@ def uniform(
     first: Tree, second: Tree, rng: Random, chance: Annotated[float, Field(ge=0, le=1)] = 0.5
 ) -> Integers:
     """Poli and Langdon's uniform crossover: each node of the common region may be swapped."""
-    differences = np.empty((min(size(first), size(second)), 3), np.int64)
-    count = _draw_swaps(first, second, chance, rng, differences)
-    return differences[: _widen_swaps(first, differences, count)]
+    room = np.empty((2, min(size(first), size(second)) + 1, 3), np.int64)
+    swaps, bounds = borrowed(room)[0], borrowed(room)[1]
+    count = _draw_swaps(first, second, chance, rng, swaps, bounds)
+    # A lone swap stays where it is, since the store records its positions.
+    return room[0, : _widen_swaps(first, swaps, bounds, count) if count > 1 else count]
 
 
 @kernel(inline=True)
-def _draw_swaps(first: Tree, second: Tree, chance: float, rng: Random, found: Integers) -> int:
-    """List the common region's unequal nodes as cuts, marking those that are not to be swapped."""
+def _draw_swaps(
+    first: Tree, second: Tree, chance: float, rng: Random, swaps: Integers, bounds: Integers
+) -> int:
+    """Draw cuts among the common region's unequal nodes, and return their number.
+
+    `bounds` gets a row for each cut, and one for the end.
+    """
     count = here = there = 0
+    first_kept = size(first)
     fetch_nodes(first, second)
     while True:
+        bounds[count, _EQUAL_FROM], bounds[count, _FIRST_KEPT] = here, first_kept
         equal = equal_codes(first, here, second, there, size(first) - here)
         for node in range(equal if len(first.constants) else 0):
             if first.constants[here + node] != second.constants[there + node]:
@@ -150,38 +161,34 @@ def _draw_swaps(first: Tree, second: Tree, chance: float, rng: Random, found: In
         if here == size(first):
             return count
         own, other = first.arities[first.codes[here]], first.arities[second.codes[there]]
-        whole = (own != other) | (own == 0)
-        found[count, POSITION], found[count, DONOR_POSITION] = here, there
-        found[count, WHOLE] = whole + _KEPT * (rng.random() >= chance)
-        count += 1
+        whole, swapped = (own != other) | (own == 0), rng.random() < chance
+        swaps[count, POSITION], swaps[count, DONOR_POSITION] = here, there
+        swaps[count, WHOLE] = whole
+        count, first_kept = count + swapped, max(min(first_kept, here), swapped * size(first))
         here += 1 + whole * (first.sizes[here] - 1)
         there += 1 + whole * (second.sizes[there] - 1)
 
 
 @kernel(inline=True)
-def _widen_swaps(first: Tree, found: Integers, count: int) -> int:
+def _widen_swaps(first: Tree, swaps: Integers, bounds: Integers, count: int) -> int:
     """Leave fewer and higher cuts that give the same children, and return their number.
 
     A subtree in which every difference is swapped may as well be swapped whole.
     """
-    swaps = 0
+    for index in range(count - 1, 0, -1):
+        bounds[index, _FIRST_KEPT] = min(bounds[index, _FIRST_KEPT], bounds[index + 1, _FIRST_KEPT])
+    cuts = covered = 0
     for index in range(count):
-        swaps += found[index, WHOLE] < _KEPT
-    cuts = node = next_kept = 0
-    for index in range(count):
-        target, whole = found[index, POSITION], found[index, WHOLE] & 1
-        if found[index, WHOLE] >= _KEPT:
-            node = target + 1 + whole * (first.sizes[target] - 1)
-        elif target >= node:
-            while next_kept < count and (next_kept <= index or found[next_kept, WHOLE] < _KEPT):
-                next_kept += 1
-            limit = found[next_kept, POSITION] if next_kept < count else size(first)
-            # A lone swap stays where it is, since the store records its positions.
-            limit = limit if swaps > 1 else 0
-            while node < target and not target < node + first.sizes[node] <= limit:
-                node += 1 if node + first.sizes[node] > target else first.sizes[node]
-            whole |= node + first.sizes[node] <= limit
-            found[cuts, DONOR_POSITION] = found[index, DONOR_POSITION] - (target - node)
-            found[cuts, POSITION], found[cuts, WHOLE] = node, whole
-            cuts, node = cuts + 1, node + 1 + whole * (first.sizes[node] - 1)
+        target, limit = swaps[index, POSITION], bounds[index + 1, _FIRST_KEPT]
+        if target < covered:
+            continue
+        node = max(covered, bounds[index, _EQUAL_FROM])
+        while (node < target) & (
+            (node + first.sizes[node] <= target) | (node + first.sizes[node] > limit)
+        ):
+            node += 1 + (node + first.sizes[node] <= target) * (first.sizes[node] - 1)
+        whole = swaps[index, WHOLE] | (node + first.sizes[node] <= limit)
+        swaps[cuts, DONOR_POSITION] = swaps[index, DONOR_POSITION] - (target - node)
+        swaps[cuts, POSITION], swaps[cuts, WHOLE] = node, whole
+        cuts, covered = cuts + 1, node + 1 + whole * (first.sizes[node] - 1)
     return cuts
