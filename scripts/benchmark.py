@@ -23,8 +23,8 @@ from farm.cli.output import print_table
 from scripts.contenders.workloads import WORKLOADS, Workload
 
 ROOT = Path(__file__).parents[1]
-#: The contenders take turns, and each keeps its best round: other work only ever slows a run.
-ROUNDS = 3
+#: The contenders take turns, and each run keeps its best round: other work only ever slows it.
+ROUNDS = 5
 #: A class beside each parameter file, the file, and what it takes to match our problem.
 ECJ_APPLICATIONS = {
     "multiplexer-11": ("ec.app.multiplexer.Multiplexer", "11.params", []),
@@ -113,7 +113,7 @@ def compare(workload: Workload, ecj: str | None, skipped: list[str]) -> list[dic
     rows = []
     for name, results in measured.items():
         totals = [runs[:, 0].sum() for runs, _ in results]
-        runs, megabytes = results[np.argmin(totals)]
+        runs = np.min([runs for runs, _ in results], axis=0)
         seconds, nodes, individuals = runs.sum(axis=0).tolist()
         rows.append(
             {
@@ -123,7 +123,7 @@ def compare(workload: Workload, ecj: str | None, skipped: list[str]) -> list[dic
                 "worst_round": max(totals) / len(runs),
                 "rate": nodes / seconds * (workload.rows / 1e9 if workload.rows else 1e-6),
                 "mean_size": nodes / individuals,
-                "peak_MB": round(megabytes),
+                "peak_MB": round(max(megabytes for _, megabytes in results)),
             }
         )
     unit = "G_node-rows/s" if workload.rows else "M_nodes/s"

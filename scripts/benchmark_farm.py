@@ -25,7 +25,7 @@ from farm.pool.workers import Workers
 TINY = 'problems = ["multiplexer-6"]\nevolution = { population = 20, generations = 3 }\n'
 LARGE = """
 problems = ["multiplexer-11"]
-seeds = 120
+seeds = 150
 evolution = { population = 4000, stop_when_solved = false }
 """
 GRID_RUNS, SAMPLES = 10_000, 10

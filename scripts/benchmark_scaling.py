@@ -10,51 +10,60 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 import gpfarm
 from farm.cli.output import print_table
 from scripts.contenders.workloads import WORKLOADS, Workload
 
-REPEATS = 3
+STORING_ROUNDS, GROWTH_ROUNDS = 12, 3
 MULTIPLEXER, QUARTIC, ANT, TABLE = WORKLOADS.values()
 Row = dict[str, Any]
 
 
-def stored(workload: Workload, seeds: list[int]) -> tuple[float, int, int]:
-    """The CPU seconds, nodes and bytes of these runs, with every population written."""
+def stored(workload: Workload, seed: int) -> tuple[float, int, int]:
+    """The CPU seconds, nodes and bytes of this run, with every population written."""
     with tempfile.TemporaryDirectory() as folder:
         started = time.process_time()
-        store = gpfarm.run(workload.experiment(seeds), folder, workers=0, quiet=True).store
+        store = gpfarm.run(workload.experiment([seed]), folder, workers=0, quiet=True).store
         seconds = time.process_time() - started
         nodes = sum(store.table("runs")["nodes"].to_pylist())
         return seconds, nodes, sum(store.files.sizes("").values())
 
 
-def unstored(workload: Workload, seeds: list[int]) -> tuple[float]:
+def unstored(workload: Workload, seed: int) -> tuple[float]:
     started = time.process_time()
-    for seed in seeds:
-        for _ in gpfarm.evolve(workload.problem, seed=seed, **workload.experiment([])["evolution"]):
-            pass
+    for _ in gpfarm.evolve(workload.problem, seed=seed, **workload.experiment([])["evolution"]):
+        pass
     return (time.process_time() - started,)
 
 
-def best_of(*sides: Callable[[], Any]) -> list[Any]:
+def best_of(count: int, *sides: Callable[[], Any]) -> list[Any]:
     """Each side's result with the least first item. The first round also warms up."""
-    rounds = [[side() for side in sides] for _ in range(REPEATS)]
+    rounds = [[side() for side in sides] for _ in range(count)]
     return [min(results) for results in zip(*rounds)]
 
 
 def storing() -> Iterator[Row]:
-    seeds = [0, 1, 2, 3]
-    (seconds, nodes, size), (bare,) = best_of(
-        lambda: stored(MULTIPLEXER, seeds), lambda: unstored(MULTIPLEXER, seeds)
-    )
+    totals = np.zeros(4)
+    for seed in range(MULTIPLEXER.runs):
+        sides = partial(stored, MULTIPLEXER, seed), partial(unstored, MULTIPLEXER, seed)
+        totals += np.concatenate(best_of(STORING_ROUNDS, *sides))
+    seconds, nodes, size, bare = totals.tolist()
     yield {
         "evolving_ns/node": bare / nodes * 1e9,
         "storing_ns/node": (seconds - bare) / nodes * 1e9,
         "bytes/node": size / nodes,
     }
+
+
+def node_cost(workload: Workload, repeats: int) -> float:
+    """The nanoseconds for a node, or on a table for a node and a row."""
+    seconds, nodes, _ = np.sum([stored(workload, 0) for _ in range(repeats)], axis=0).tolist()
+    return seconds / nodes / (workload.rows or 1) * 1e9
 
 
 def growth() -> Iterator[Row]:
@@ -64,12 +73,10 @@ def growth() -> Iterator[Row]:
         for key in ("population", "generations")
     ]
     for workload, key in [*trials, (TABLE, "rows")]:
-        sides = workload, workload._replace(**{key: 10 * getattr(workload, key)})
-        timed = best_of(*(lambda side=side: stored(side, [0]) for side in sides))
-        usual, tenfold = (
-            seconds / nodes / (side.rows or 1) * 1e9
-            for side, (seconds, nodes, _) in zip(sides, timed)
-        )
+        larger = workload._replace(**{key: 10 * getattr(workload, key)})
+        # The usual run is repeated, so that both sides meet as much of the machine's other work.
+        sides = partial(node_cost, workload, 10), partial(node_cost, larger, 1)
+        usual, tenfold = best_of(GROWTH_ROUNDS, *sides)
         yield {
             "workload": workload.problem,
             "ten_times_the": key,

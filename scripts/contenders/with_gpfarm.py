@@ -17,6 +17,8 @@ for seeds in (range(1000, 1000 + workload.warm_up), range(workload.runs)):
             workload.experiment(list(seeds), **options), folder, workers=0, quiet=True
         )
         seconds = time.process_time() - started
-        runs = outcome.store.table("runs", ["nodes", "evaluations"]).to_pylist()
+        columns = ["seed", "cpu_seconds", "nodes", "evaluations"]
+        runs = outcome.store.table("runs", columns).sort_by("seed").to_pylist()
+overhead = (seconds - sum(run["cpu_seconds"] for run in runs)) / len(runs)
 for run in runs:
-    report(seconds / len(runs), run["nodes"], run["evaluations"])
+    report(run["cpu_seconds"] + overhead, run["nodes"], run["evaluations"])
