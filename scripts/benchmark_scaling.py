@@ -7,7 +7,6 @@ machine only ever slows a run.
 """
 
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,6 +16,7 @@ import numpy as np
 
 import gpfarm
 from farm.cli.output import print_table
+from scripts.contenders.with_gpfarm import stored
 from scripts.contenders.workloads import WORKLOADS, Workload
 
 STORING_ROUNDS, GROWTH_ROUNDS = 12, 3
@@ -24,35 +24,27 @@ MULTIPLEXER, QUARTIC, ANT, TABLE = WORKLOADS.values()
 Row = dict[str, Any]
 
 
-def stored(workload: Workload, seed: int) -> tuple[float, int, int]:
-    """The CPU seconds, nodes and bytes of this run, with every population written."""
-    with tempfile.TemporaryDirectory() as folder:
-        started = time.process_time()
-        store = gpfarm.run(workload.experiment([seed]), folder, workers=0, quiet=True).store
-        seconds = time.process_time() - started
-        nodes = sum(store.table("runs")["nodes"].to_pylist())
-        return seconds, nodes, sum(store.files.sizes("").values())
-
-
-def unstored(workload: Workload, seed: int) -> tuple[float]:
-    started = time.process_time()
-    for _ in gpfarm.evolve(workload.problem, seed=seed, **workload.experiment([])["evolution"]):
-        pass
-    return (time.process_time() - started,)
+def unstored(workload: Workload, seeds: list[int]) -> list[float]:
+    """Each run's CPU seconds, with nothing written."""
+    clock = [time.process_time()]
+    for seed in seeds:
+        for _ in gpfarm.evolve(workload.problem, seed=seed, **workload.experiment([])["evolution"]):
+            pass
+        clock.append(time.process_time())
+    return np.diff(clock).tolist()
 
 
 def best_of(count: int, *sides: Callable[[], Any]) -> list[Any]:
-    """Each side's result with the least first item. The first round also warms up."""
+    """The least of each number that each side gives. The first round also warms up."""
     rounds = [[side() for side in sides] for _ in range(count)]
-    return [min(results) for results in zip(*rounds)]
+    return [np.min(results, axis=0) for results in zip(*rounds)]
 
 
 def storing() -> Iterator[Row]:
-    totals = np.zeros(4)
-    for seed in range(MULTIPLEXER.runs):
-        sides = partial(stored, MULTIPLEXER, seed), partial(unstored, MULTIPLEXER, seed)
-        totals += np.concatenate(best_of(STORING_ROUNDS, *sides))
-    seconds, nodes, size, bare = totals.tolist()
+    seeds = list(range(MULTIPLEXER.runs))
+    sides = partial(stored, MULTIPLEXER, seeds), partial(unstored, MULTIPLEXER, seeds)
+    runs, bare_runs = best_of(STORING_ROUNDS, *sides)
+    (seconds, nodes, size), bare = runs.sum(axis=0).tolist(), float(bare_runs.sum())
     yield {
         "evolving_ns/node": bare / nodes * 1e9,
         "storing_ns/node": (seconds - bare) / nodes * 1e9,
@@ -62,7 +54,7 @@ def storing() -> Iterator[Row]:
 
 def node_cost(workload: Workload, repeats: int) -> float:
     """The nanoseconds for a node, or on a table for a node and a row."""
-    seconds, nodes, _ = np.sum([stored(workload, 0) for _ in range(repeats)], axis=0).tolist()
+    seconds, nodes, _ = sum(stored(workload, [0])[0] for _ in range(repeats)).tolist()
     return seconds / nodes / (workload.rows or 1) * 1e9
 
 
@@ -76,7 +68,7 @@ def growth() -> Iterator[Row]:
         larger = workload._replace(**{key: 10 * getattr(workload, key)})
         # The usual run is repeated, so that both sides meet as much of the machine's other work.
         sides = partial(node_cost, workload, 10), partial(node_cost, larger, 1)
-        usual, tenfold = best_of(GROWTH_ROUNDS, *sides)
+        usual, tenfold = map(float, best_of(GROWTH_ROUNDS, *sides))
         yield {
             "workload": workload.problem,
             "ten_times_the": key,

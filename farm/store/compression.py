@@ -5,7 +5,8 @@ from typing import Any
 import pyarrow as pa
 
 _LABELS = ["problem", "variant", "mix", "operator"]
-_COUNTS = ["seed", "generation", "individual", "hits", "size", "depth"]
+_REPEATED = ["seed", "generation"]
+_COUNTS = ["individual", "hits", "size", "depth"]
 _LINKS = ["parent", "donor", "parent_position", "donor_position"]
 #: Long programs repeat long stretches. Zstd halves what Snappy leaves of them, at little more cost.
 _LONG_PROGRAM_BYTES = 512
@@ -19,11 +20,14 @@ def write_options(name: str, table: pa.Table) -> dict[str, Any]:
         return {"compression": codecs, "use_dictionary": False, "write_statistics": False}
     is_long = table["program"].get_total_buffer_size() > _LONG_PROGRAM_BYTES * len(table)
     return {
-        "compression": {"program": "zstd" if is_long else "snappy", "error": "snappy"},
+        "compression": {
+            "program": "zstd" if is_long else "snappy",
+            **dict.fromkeys([*_REPEATED, "error"], "snappy"),
+        },
         "use_dictionary": _LABELS,
         # Packing the small integers is thrice as fast as compressing them.
         "column_encoding": dict.fromkeys(_COUNTS + _LINKS, "DELTA_BINARY_PACKED"),
-        "write_statistics": ["seed", "generation"],
+        "write_statistics": _REPEATED,
         "write_batch_size": 1 << 11,
         "data_page_size": 1 << 20 if is_long else 1 << 17,
     }

@@ -19,7 +19,7 @@ from gpcore.trees import Forest
 
 # A segment is cut when it reaches any of these. They bound a worker's memory and the work that a
 # crash can lose, and none depends on the clock.
-MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 24, 1 << 17, 60.0
+MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 23, 1 << 17, 60.0
 _LINKS = list(Lineage._fields[2:])
 
 

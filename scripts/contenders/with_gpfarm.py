@@ -3,22 +3,33 @@
 import sys
 import tempfile
 import time
+from typing import Any
+
+import numpy as np
 
 import gpfarm
-from scripts.contenders.workloads import report, requested
+from scripts.contenders.workloads import Workload, report, requested
 
-workload = requested()
-options = {"precision": sys.argv[2]} if sys.argv[2:] else {}
-for seeds in (range(1000, 1000 + workload.warm_up), range(workload.runs)):
+
+def stored(workload: Workload, seeds: list[int], **options: Any) -> np.ndarray:
+    """A row for each run: its CPU seconds, its nodes, and its share of the store's bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        # Timed from outside, so that planning and the store's metadata count too.
+        # Timed from outside too, so that planning and the store's metadata count.
         started = time.process_time()
-        outcome = gpfarm.run(
-            workload.experiment(list(seeds), **options), folder, workers=0, quiet=True
-        )
-        seconds = time.process_time() - started
-        columns = ["seed", "cpu_seconds", "nodes", "evaluations"]
-        runs = outcome.store.table("runs", columns).sort_by("seed").to_pylist()
-overhead = (seconds - sum(run["cpu_seconds"] for run in runs)) / len(runs)
-for run in runs:
-    report(run["cpu_seconds"] + overhead, run["nodes"], run["evaluations"])
+        store = gpfarm.run(
+            workload.experiment(seeds, **options), folder, workers=0, quiet=True
+        ).store
+        whole = time.process_time() - started
+        runs = store.table("runs", ["seed", "cpu_seconds", "nodes"]).sort_by("seed")
+        size = sum(store.files.sizes("").values())
+    seconds, nodes = (np.array(runs[name].to_pylist()) for name in ("cpu_seconds", "nodes"))
+    seconds += (whole - seconds.sum()) / len(seeds)
+    return np.column_stack((seconds, nodes, np.full(len(seeds), size / len(seeds))))
+
+
+if __name__ == "__main__":
+    workload = requested()
+    options = {"precision": sys.argv[2]} if sys.argv[2:] else {}
+    stored(workload, list(range(1000, 1000 + workload.warm_up)), **options)
+    for seconds, nodes, _ in stored(workload, list(range(workload.runs)), **options).tolist():
+        report(seconds, int(nodes), workload.population * workload.generations)
