@@ -12,7 +12,7 @@ from gpcore.subtrees import CODE, DEPTH, FIRST_CHILD, SIZE, Subtrees, copy_row, 
 # of its parent's row that holds that id, and the node that it becomes among the children.
 _NODE, _ID, _COLUMN, _NEW_NODE = range(4)
 PATH_COLUMNS = 4
-TOO_DEEP = 0
+NO_CHILD = 0
 
 
 class Side(NamedTuple):
@@ -38,7 +38,7 @@ class Copy(NamedTuple):
 def rebuild(
     table: Subtrees, parent: Side, donor: Side, cuts: Integers, max_depth: int, child: Copy
 ) -> int:
-    """Mend the nodes that the cuts change, and return the child's id or TOO_DEEP.
+    """Mend the nodes that the cuts change, and return the child's id; NO_CHILD if too deep.
 
     The table's last rows, one more than a path has, serve as scratch.
     """
@@ -53,7 +53,7 @@ def rebuild(
             donor_level = _descend(rows, donor, _climb(donor, donor_level, given), given, 0)
             column, entry = path[level, _COLUMN], donor.path[donor_level, _ID]
             if level + rows[entry, DEPTH] > max_depth:
-                return TOO_DEEP
+                return NO_CHILD
             shift += donor.sizes[given] - parent.sizes[target]
             level -= 1
         else:
@@ -73,7 +73,7 @@ def rebuild(
             column, entry = path[level, _COLUMN], intern(table, 0.0)
             child.sizes[path[level, _NEW_NODE]] = rows[entry, SIZE]
             level -= 1
-    return entry if rows[entry, DEPTH] <= max_depth else TOO_DEEP
+    return entry if rows[entry, DEPTH] <= max_depth else NO_CHILD
 
 
 @kernel(inline=True)
@@ -94,6 +94,7 @@ def _descend(rows: Integers, side: Side, level: int, target: int, shift: int) ->
         node, column = node + 1, FIRST_CHILD
         while node + sizes[node] <= target:
             node, column = node + sizes[node], column + 1
+        # On the way up, the depths of this node's siblings will be needed too.
         for child in range(FIRST_CHILD, FIRST_CHILD + 2):
             prefetch(rows, rows[subtree, child] * rows.shape[1])
         subtree, level = rows[subtree, column], level + 1

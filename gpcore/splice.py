@@ -8,7 +8,7 @@ from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
 from gpcore.compiling.intrinsics import copy_range
 from gpcore.compiling.kernels import kernel
 from gpcore.population import Population, forest_of, intern_nodes
-from gpcore.rebuilding import PATH_COLUMNS, TOO_DEEP, Copy, Side, rebuild
+from gpcore.rebuilding import PATH_COLUMNS, NO_CHILD, Copy, Side, rebuild
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest
@@ -120,6 +120,7 @@ def _bounds(
                 deepest = max(deepest, depths[donor])
             else:
                 donors, donor = grafts, donor - len(depths)
+                # No graft is deeper than it is long.
                 deepest = max(deepest, grafts.sizes[grafts.offsets[donor]])
             for cut in range(recipes.starts[child], recipes.starts[child + 1]):
                 given = recipes.cuts[cut, DONOR_POSITION]
@@ -146,7 +147,7 @@ def _splice(
 ) -> int:
     at = children.offsets[0] = 0
     for child, parent in enumerate(recipes.parents):
-        root, first, last = TOO_DEEP, 0, 0
+        root, first, last = NO_CHILD, 0, 0
         if child < len(recipes.donors) and not origins.rejected[child]:
             first, last = recipes.starts[child], recipes.starts[child + 1]
         cuts = recipes.cuts[first:last]
@@ -158,8 +159,8 @@ def _splice(
             own, other = _side(parents, parent, paths[0]), _side(donors, donor, paths[1])
             copy = Copy(at, children.codes, children.sizes)
             root = rebuild(table, own, other, cuts, max_depth, copy)
-            origins.rejected[child] = root == TOO_DEEP
-        if root == TOO_DEEP:
+            origins.rejected[child] = root == NO_CHILD
+        if root == NO_CHILD:
             root, cuts = parents.roots[parent], cuts[:0]
             start = parents.forest.offsets[parent]
             _append(children, at, parents.forest, start, parents.forest.sizes[start])
@@ -201,11 +202,7 @@ def _copy_nodes(
 @kernel(inline=True)
 def _append(children: _Children, at: int, source: Forest, start: int, count: int) -> int:
     # A short stretch is copied with what follows it, which takes no call and no further branch.
-    if (
-        count <= _SHORT
-        and start + _SHORT <= len(source.codes)
-        and at + _SHORT <= len(children.codes)
-    ):
+    if count <= _SHORT <= min(len(source.codes) - start, len(children.codes) - at):
         copy_range(children.codes, at, source.codes, start, _SHORT)
         copy_range(children.sizes, at, source.sizes, start, _SHORT)
     else:

@@ -20,6 +20,7 @@ from gpcore.trees import Forest
 # subtree that had this one as its newest child.
 CODE, SIZE, DEPTH, HEIR, FIRST_CHILD = range(5)
 
+# An index into `Subtrees.used`.
 NUMBERS = 1
 _HASH_FACTOR = -7046029254386353131  # 2**64 / golden ratio
 
@@ -91,14 +92,7 @@ def intern(table: Subtrees, constant: float) -> int:
         slot = first_slot(index, digest)
         while index[slot]:
             known = id_with(index, slot, digest)
-            if (
-                known
-                and _same_rows(rows, known, draft)
-                and (
-                    rows[draft, CODE] != table.number
-                    or float_bits(table.constants[known]) == float_bits(constant)
-                )
-            ):
+            if known and _same_rows(rows, known, draft) and _has_value(table, known, constant):
                 return known
             slot = next_slot(index, slot)
         fill(index, slot, digest, draft)
@@ -123,6 +117,12 @@ def _same_rows(rows: Integers, first: int, second: int) -> bool:
     for column in range(FIRST_CHILD, rows.shape[1]):
         difference |= rows[first, column] ^ rows[second, column]
     return difference == 0
+
+
+@kernel(inline=True)
+def _has_value(table: Subtrees, subtree: int, constant: float) -> bool:
+    is_number = table.rows[subtree, CODE] == table.number
+    return not is_number or float_bits(table.constants[subtree]) == float_bits(constant)
 
 
 @kernel(inline=True)
