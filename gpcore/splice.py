@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
-from gpcore.compiling.intrinsics import copy_range
+from gpcore.compiling.intrinsics import copy_range, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.population import Population, forest_of, intern_nodes
 from gpcore.rebuilding import PATH_COLUMNS, NO_CHILD, Copy, Side, rebuild
@@ -147,6 +147,7 @@ def _splice(
 ) -> int:
     at = children.offsets[0] = 0
     for child, parent in enumerate(recipes.parents):
+        _fetch(table, parents, recipes.parents[min(child + 2, len(recipes.parents) - 1)])
         root, first, last = NO_CHILD, 0, 0
         if child < len(recipes.donors) and not origins.rejected[child]:
             first, last = recipes.starts[child], recipes.starts[child + 1]
@@ -170,6 +171,17 @@ def _splice(
         at += children.sizes[at]
         children.offsets[child + 1] = at
     return at
+
+
+@kernel(inline=True)
+def _fetch(table: Subtrees, parents: _Source, parent: int) -> None:
+    """Have the CPU load the start of a parent that a later child needs."""
+    forest = parents.forest
+    prefetch(table.rows, parents.roots[parent] * table.rows.shape[1])
+    for node in range(forest.offsets[parent], forest.offsets[parent] + 160, 32):
+        prefetch(forest.codes, node)
+        prefetch(forest.sizes, node)
+        prefetch(forest.sizes, node + 16)
 
 
 @kernel(inline=True)

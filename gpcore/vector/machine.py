@@ -10,7 +10,7 @@ import numpy as np
 
 from gpcore.anatomy import Links
 from gpcore.arrays import Array, Flags, Floats, Integers
-from gpcore.compiling.intrinsics import call_address, copy_range
+from gpcore.compiling.intrinsics import call_address, copy_range, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.subtrees import CODE, FIRST_CHILD, Subtrees
 from gpcore.vector.routines import NUMPY_CONTEXT, NUMPY_DATA, NUMPY_LOOP, ROUTINE
@@ -21,6 +21,8 @@ _CODE, _SUBTREE, _RECORD, _RESULT = 0, 1, 2, 3
 # Rows 0 and 1 of the scratch array are spare; `Plan.rows` is 0 for subtrees outside the plan.
 _SPARE_ROWS = 2
 NO_FAILURE = -1
+# How far ahead the CPU is told what it will need: a large population does not fit in its cache.
+_ROWS_AHEAD, _STEPS_AHEAD = 64, 4
 
 
 class Plan(NamedTuple):
@@ -86,6 +88,7 @@ def _schedule(
     first, taken, most_taken = len(steps), 0, 0
     rows[0] = 1
     for subtree in range(len(rows) - 1, 0, -1):
+        prefetch(table, (subtree - _ROWS_AHEAD) * table.shape[1])
         if not rows[subtree] | records[subtree]:
             continue
         first -= 1
@@ -152,6 +155,13 @@ def _emit(machine: Machine, sink: Sink, record: int, row: int, start: int, count
         )
 
 
+@kernel(inline=True)
+def _fetch_operands(values: Array, steps: Integers, step: int) -> None:
+    for operand in range(_RESULT, steps.shape[1]):
+        for case in range(0, 32, 8):
+            prefetch(values, steps[step, operand] * values.shape[1] + case)
+
+
 @kernel
 def run_plan(
     machine: Machine, steps: Integers, constants: Floats, sink: Sink, start: int, count: int
@@ -160,6 +170,7 @@ def run_plan(
     values, inputs = machine.values, machine.inputs
     for step in range(len(steps)):
         code, result = steps[step, _CODE], steps[step, _RESULT]
+        _fetch_operands(values, steps, min(step + _STEPS_AHEAD, len(steps) - 1))
         if machine.routines[code, ROUTINE]:
             operands = _row_address(steps, step) + _RESULT * steps.itemsize
             if not _apply(machine, code, operands, result, count):
