@@ -8,7 +8,7 @@ from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
 from gpcore.compiling.intrinsics import copy_range, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.population import Population, forest_of, intern_nodes
-from gpcore.rebuilding import PATH_COLUMNS, NO_CHILD, Copy, Side, rebuild
+from gpcore.rebuilding import NO_CHILD, PATH_COLUMNS, Copy, Side, rebuild
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest

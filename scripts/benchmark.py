@@ -24,7 +24,7 @@ from scripts.contenders.workloads import WORKLOADS, Workload
 
 ROOT = Path(__file__).parents[1]
 #: The contenders take turns, and each run keeps its best round: other work only ever slows it.
-ROUNDS = 5
+ROUNDS = 7
 #: A class beside each parameter file, the file, and what it takes to match our problem.
 ECJ_APPLICATIONS = {
     "multiplexer-11": ("ec.app.multiplexer.Multiplexer", "11.params", []),

@@ -85,7 +85,7 @@ def test_a_variant_reads_like_the_clean_file(read, content, options):
         (CLEAN, {"skip_rows": -1}, "skip_rows is"),
         ("", {}, "is empty"),
         ("a,b\n", {}, "no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], {"name": "data.csv.gz"}, "data.csv.gz"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {"name": "data.csv.gz"}, "data.csv.gz"),
         (CLEAN, {"name": "data.parquet"}, "data.parquet.*[Pp]arquet"),
         (CLEAN, {"name": "data.xlsx"}, "save the table as CSV"),
     ],
