@@ -62,13 +62,19 @@ class Generation:
     @property
     def solution(self) -> int | None:
         """The first individual with the lowest error among those that solve the problem."""
-        solvers = self.solved.nonzero()[0]
-        return int(solvers[self.scores.errors[solvers].argmin()]) if len(solvers) else None
+        return int(best_solvers(self.scores.errors, self.solved)) if self.solved.any() else None
 
     @property
     def diversity(self) -> float:
         """The share of distinct programs."""
         return float(diversities(self.population.roots[None])[0])
+
+
+def best_solvers(errors: Floats, solved: Flags) -> Integers:
+    """Along the last axis, the first solver with the lowest error; 0 where there is none."""
+    solved = np.asarray(solved, np.bool_)
+    lowest = errors.min(axis=-1, where=solved, initial=np.inf, keepdims=True)
+    return (solved & (errors == lowest)).argmax(axis=-1)
 
 
 def diversities(roots: Integers) -> Floats:

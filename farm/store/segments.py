@@ -11,7 +11,14 @@ from farm.experiment.cell import RunKey
 from farm.store.columns import bytes_column, column, keyed_table, named_column
 from gpcore.arrays import Array, Bytes, Flags, Floats, Integers, offsets_of
 from gpcore.encoding import decode, encode
-from gpcore.generation import OUTCOMES, Generation, Lineage, count_outcomes, diversities
+from gpcore.generation import (
+    OUTCOMES,
+    Generation,
+    Lineage,
+    best_solvers,
+    count_outcomes,
+    diversities,
+)
 from gpcore.population import Population
 from gpcore.problem import Problem
 from gpcore.text import format_programs
@@ -122,9 +129,7 @@ class SegmentBuilder:
         best = np.arange(len(numbers)), held.errors.argmin(axis=1)
         forest = self._forest(best[1])
         test_errors = self._problem.test_errors(Population.from_forest(language, forest))
-        # The first of the solvers with the lowest error; it means nothing where there is none.
-        lowest = held.errors.min(axis=1, where=held.solved, initial=np.inf, keepdims=True)
-        solutions = (held.solved & (held.errors == lowest)).argmax(axis=1)
+        solutions = best_solvers(held.errors, held.solved)
         solvers = np.count_nonzero(held.solved, axis=1).astype(np.int32)
         return {
             "generation": numbers,
