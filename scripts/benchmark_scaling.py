@@ -6,32 +6,43 @@ Each comparison alternates its two sides and keeps each one's best time, since o
 machine only ever slows a run.
 """
 
+import contextlib
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
-import gpfarm
 from farm.cli.output import print_table
+from gpcore.run import Run
 from scripts.contenders.with_gpfarm import stored
 from scripts.contenders.workloads import WORKLOADS, Workload
 
-STORING_ROUNDS, GROWTH_ROUNDS = 12, 3
+STORING_ROUNDS, GROWTH_ROUNDS = 25, 3
 MULTIPLEXER, QUARTIC, ANT, TABLE = WORKLOADS.values()
 Row = dict[str, Any]
 
 
-def unstored(workload: Workload, seeds: list[int]) -> list[float]:
-    """Each run's CPU seconds, with nothing written."""
-    clock = [time.process_time()]
-    for seed in seeds:
-        for _ in gpfarm.evolve(workload.problem, seed=seed, **workload.experiment([])["evolution"]):
-            pass
-        clock.append(time.process_time())
-    return np.diff(clock).tolist()
+@contextlib.contextmanager
+def timed_evolving() -> Iterator[Counter[int]]:
+    """The CPU seconds that go on making generations, by seed."""
+    seconds: Any = Counter()
+
+    def timed(make: Callable[..., Any]) -> Callable[..., Any]:
+        def make_and_time(run: Run, *arguments: Any) -> Any:
+            started = time.process_time()
+            generation = make(run, *arguments)
+            seconds[run.seed] += time.process_time() - started
+            return generation
+
+        return make_and_time
+
+    with mock.patch.multiple(Run, first=timed(Run.first), breed=timed(Run.breed)):
+        yield seconds
 
 
 def best_of(count: int, *sides: Callable[[], Any]) -> list[Any]:
@@ -41,13 +52,17 @@ def best_of(count: int, *sides: Callable[[], Any]) -> list[Any]:
 
 
 def storing() -> Iterator[Row]:
-    seeds = list(range(MULTIPLEXER.runs))
-    sides = partial(stored, MULTIPLEXER, seeds), partial(unstored, MULTIPLEXER, seeds)
-    runs, bare_runs = best_of(STORING_ROUNDS, *sides)
-    (seconds, nodes, size), bare = runs.sum(axis=0).tolist(), float(bare_runs.sum())
+    def split_runs() -> np.ndarray:
+        # Within one run, since the difference of two would hold the noise of both.
+        with timed_evolving() as evolving:
+            seconds, nodes, size = stored(MULTIPLEXER, list(range(MULTIPLEXER.runs))).T
+        making = np.array([evolving[seed] for seed in range(MULTIPLEXER.runs)])
+        return np.array([making, seconds - making, size, nodes])
+
+    making, rest, size, nodes = best_of(STORING_ROUNDS, split_runs)[0].sum(axis=1).tolist()
     yield {
-        "evolving_ns/node": bare / nodes * 1e9,
-        "storing_ns/node": (seconds - bare) / nodes * 1e9,
+        "evolving_ns/node": making / nodes * 1e9,
+        "storing_ns/node": rest / nodes * 1e9,
         "bytes/node": size / nodes,
     }
 
