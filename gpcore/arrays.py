@@ -28,6 +28,12 @@ def offsets_of(lengths: Integers) -> Integers:
     return offsets
 
 
+def batches_of(sizes: Integers, nodes: int) -> list[Integers]:
+    """The indices of programs of these sizes, in order, in batches of about this many nodes."""
+    ends = np.flatnonzero(np.diff(np.cumsum(sizes) // nodes)) + 1
+    return np.split(np.arange(len(sizes)), ends) if len(sizes) else []
+
+
 def shared_zeros(count: int) -> Floats:
     """Read-only zeros that cost no memory traffic."""
     return _zeros(1 << count.bit_length())[:count]

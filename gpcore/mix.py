@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ class Mix:
             wheel = np.cumsum(list(weights.values()))
             drawn = np.searchsorted(wheel / wheel[-1], rng.randoms(count), side="right")
             counts = np.bincount(drawn, minlength=len(weights)).tolist()
-        return list(filter(itemgetter(1), zip(weights, counts)))
+        return [(operator, uses) for operator, uses in zip(weights, counts) if uses]
 
 
 def make_mix(

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gpcore.arrays import Integers
-from gpcore.compiling.intrinsics import equal_of_next_16, prefetch
+from gpcore.compiling.intrinsics import equal_of_next_16
 from gpcore.compiling.kernels import kernel
 from gpcore.randomness import Random, below
-from gpcore.trees import Tree, size
+from gpcore.trees import Tree, fetch_range, size
 
 # The columns of a *stretch*: a run of positions in each tree that correspond one to one.
 HERE, THERE, LENGTH = range(3)
@@ -16,10 +16,7 @@ HERE, THERE, LENGTH = range(3)
 def fetch_nodes(first: Tree, second: Tree) -> None:
     """Have the CPU load both trees at once, where a walk would wait for one piece after another."""
     for tree in (first, second):
-        for position in range(0, size(tree), 32):
-            prefetch(tree.codes, position)
-            prefetch(tree.sizes, position)
-            prefetch(tree.sizes, position + 16)
+        fetch_range(tree, 0, size(tree))
 
 
 @kernel(inline=True)

@@ -11,7 +11,7 @@ from gpcore.population import Population, forest_of, intern_nodes
 from gpcore.rebuilding import NO_CHILD, PATH_COLUMNS, Copy, Side, rebuild
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
-from gpcore.trees import Forest
+from gpcore.trees import Forest, fetch_range
 
 UNLIMITED = 2**31 - 1
 _SHORT = 32
@@ -176,12 +176,9 @@ def _splice(
 @kernel(inline=True)
 def _fetch(table: Subtrees, parents: _Source, parent: int) -> None:
     """Have the CPU load the start of a parent that a later child needs."""
-    forest = parents.forest
+    start = parents.forest.offsets[parent]
     prefetch(table.rows, parents.roots[parent] * table.rows.shape[1])
-    for node in range(forest.offsets[parent], forest.offsets[parent] + 160, 32):
-        prefetch(forest.codes, node)
-        prefetch(forest.sizes, node)
-        prefetch(forest.sizes, node + 16)
+    fetch_range(parents.forest, start, start + 160)
 
 
 @kernel(inline=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpcore.arrays import Flags, Floats, Integers
 from gpcore.compiling.borrowing import read_only
+from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
 
 
@@ -130,6 +131,15 @@ def position_at(tree: Tree, branches: Integers) -> int:
             return -1
         position = child(tree, position, branch)
     return position
+
+
+@kernel(inline=True)
+def fetch_range(nodes: Tree | Forest, start: int, end: int) -> None:
+    """Have the CPU load these nodes' codes and sizes. They may lie past the end."""
+    for node in range(start, end, 32):
+        prefetch(nodes.codes, node)
+        prefetch(nodes.sizes, node)
+        prefetch(nodes.sizes, node + 16)
 
 
 @kernel

@@ -43,7 +43,6 @@ class PassFolder:
 
     def write(self, path: str, table: pa.Table, note: dict[str, int] | None = None) -> None:
         repetitive = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-        is_small = len(table) < _SMALL_ROWS
         write_sealed(
             self.files,
             f"passes/{self.id}/{path}",
@@ -51,7 +50,7 @@ class PassFolder:
             note,
             use_dictionary=repetitive,
             write_statistics=False,
-            **({"compression": "snappy", "compression_level": None} if is_small else {}),
+            compression="snappy" if len(table) < _SMALL_ROWS else "zstd",
         )
 
     def open(self, path: str) -> SealedFile:

@@ -4,10 +4,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from farm.store.segments import LINKS
+
 _LABELS = ["problem", "variant", "mix", "operator"]
 _REPEATED = ["seed", "generation"]
 _COUNTS = ["individual", "hits", "size", "depth"]
-_LINKS = ["parent", "donor", "parent_position", "donor_position"]
 #: Long programs repeat long stretches. Zstd halves what Snappy leaves of them, at little more cost.
 _LONG_PROGRAM_BYTES = 512
 
@@ -26,7 +27,7 @@ def write_options(name: str, table: pa.Table) -> dict[str, Any]:
         },
         "use_dictionary": _LABELS,
         # Packing the small integers is thrice as fast as compressing them.
-        "column_encoding": dict.fromkeys(_COUNTS + _LINKS, "DELTA_BINARY_PACKED"),
+        "column_encoding": dict.fromkeys(_COUNTS + LINKS, "DELTA_BINARY_PACKED"),
         "write_statistics": _REPEATED,
         "write_batch_size": 1 << 11,
         "data_page_size": 1 << 20 if is_long else 1 << 17,

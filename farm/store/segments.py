@@ -27,7 +27,7 @@ from gpcore.trees import Forest
 # A segment is cut when it reaches any of these. They bound a worker's memory and the work that a
 # crash can lose, and none depends on the clock.
 MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 23, 1 << 17, 60.0
-_LINKS = list(Lineage._fields[2:])
+LINKS = list(Lineage._fields[2:])
 
 
 class _Held(NamedTuple):
@@ -104,13 +104,13 @@ class SegmentBuilder:
         if self._keeps_populations:
             tables = {"populations": self._populations(held, numbers), **tables}
         return digest.hexdigest(), {
-            name: keyed_table(self._key, columns, _LINKS if name == "populations" else None)
+            name: keyed_table(self._key, columns, LINKS if name == "populations" else None)
             for name, columns in tables.items()
         }
 
     def _populations(self, held: _Held, numbers: Array) -> dict[str, Any]:
         count = held.errors.shape[1]
-        links = {name: getattr(held.lineage, name) for name in _LINKS}
+        links = {name: getattr(held.lineage, name) for name in LINKS}
         return {
             "generation": numbers.repeat(count),
             "individual": np.tile(np.arange(count, dtype=np.int32), len(numbers)),

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from gpcore.arrays import Integers
@@ -132,7 +131,7 @@ def uniform(
     first: Tree, second: Tree, rng: Random, chance: Annotated[float, Field(ge=0, le=1)] = 0.5
 ) -> Integers:
     """Poli and Langdon's uniform crossover: each node of the common region may be swapped."""
-    room = np.empty((2, min(size(first), size(second)) + 1, 3), np.int64)
+    room = room_for_stretches(first, second)
     swaps, bounds = borrowed(room)[0], borrowed(room)[1]
     count = _draw_swaps(first, second, chance, rng, swaps, bounds)
     # A lone swap stays where it is, since the store records its positions.

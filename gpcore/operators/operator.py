@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpcore.anatomy import Anatomy
-from gpcore.arrays import Floats, Integers, frozen
+from gpcore.arrays import Floats, Integers, batches_of, frozen
 from gpcore.compiling.kernels import Function
 from gpcore.compiling.user_code import run_operator, where_defined, where_raised
 from gpcore.errors import InputError, PluginError
@@ -207,12 +207,7 @@ def _best_trials(parents: Parents, candidates: Recipes) -> tuple[Recipes, int]:
     forest = population.forest
     donated = forest.offsets[candidates.donors[owners]] + candidates.cuts[:, DONOR_POSITION]
     most_nodes = population.sizes[candidates.parents[owners]] + forest.sizes[donated]
-    batches = np.cumsum(most_nodes) // _NODES_PER_TRIAL_BATCH
-    for batch in (
-        np.split(np.arange(len(owners)), np.flatnonzero(np.diff(batches)) + 1)
-        if len(owners)
-        else ()
-    ):
+    for batch in batches_of(most_nodes, _NODES_PER_TRIAL_BATCH):
         recipients, cuts = candidates.parents[owners[batch]], candidates.cuts[batch]
         trials = Recipes(
             recipients, candidates.donors[owners[batch]], np.arange(len(batch) + 1), cuts

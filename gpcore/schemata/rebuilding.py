@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpcore.anatomy import Anatomy
-from gpcore.arrays import Integers
+from gpcore.arrays import Integers, batches_of
 from gpcore.population import Population
 from gpcore.recipes import single_cuts
 from gpcore.splice import splice
@@ -18,8 +18,7 @@ def rebuilt_programs(
 ) -> Iterator[tuple[Integers, Population]]:
     """A batch at a time: places in `nodes`, and the program with that node replaced for each."""
     population, owners = anatomy.population, anatomy.owners[nodes]
-    batches = np.cumsum(population.sizes[owners]) // _NODES_PER_BATCH
-    for batch in filter(len, np.split(np.arange(len(nodes)), np.flatnonzero(np.diff(batches)) + 1)):
+    for batch in batches_of(population.sizes[owners], _NODES_PER_BATCH):
         ids, grafts = np.unique(replacements[batch], return_inverse=True)
         positions = nodes[batch] - population.forest.offsets[owners[batch]]
         recipes = single_cuts(owners[batch], positions, len(population) + grafts, 0)
