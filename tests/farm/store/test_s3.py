@@ -1,6 +1,7 @@
 """Every command that takes a store, against moto's S3 server on loopback."""
 
 import logging
+import uuid
 
 import boto3
 import pytest
@@ -26,8 +27,10 @@ def bucket():
         patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
         patch.setenv("AWS_ACCESS_KEY_ID", "test")
         patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-        boto3.client("s3").create_bucket(Bucket="bucket")
-        yield "s3://bucket"
+        # A worker may come back to this module, and a URI's connection is kept for the process.
+        name = f"bucket-{uuid.uuid4().hex}"
+        boto3.client("s3").create_bucket(Bucket=name)
+        yield f"s3://{name}"
     server.stop()
 
 
