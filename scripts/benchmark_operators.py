@@ -22,7 +22,7 @@ from gpcore.mix import make_mix
 from gpcore.operators.catalogue import make_operator
 from gpcore.operators.operator import Operator, Parents
 from gpcore.population import Population
-from gpcore.randomness import stream
+from gpcore.randomness import shuffle, stream
 from gpcore.registry import definitions
 from gpcore.run import Run
 from gpcore.settings import Evolution
@@ -50,6 +50,20 @@ def evolved(name: str, population: int, seed: int) -> tuple[Run, Generation]:
     return run, last
 
 
+def broods_of(run: Run, generation: Generation) -> list[np.ndarray]:
+    """One set of tournament winners, paired anew for each brood.
+
+    It must be one set, since a splice drops from its table the parents that it does not use.
+    """
+    parents = Parents(run.problem, run.settings, generation.population, generation.scores)
+    tournament = make_operator("tournament", run.settings)
+    winners = tournament.select(parents, len(generation.population), stream("winners"))
+    broods = [winners.copy() for _ in range(BROODS)]
+    for number, mates in enumerate(broods):
+        shuffle(stream("mates", number), mates)
+    return broods
+
+
 def vary(operator: Operator, run: Run, generation: Generation, broods: list[np.ndarray]) -> float:
     """The CPU seconds for a child, in choosing and splicing these broods of mates."""
     old, settings, rng = generation.population, run.settings, stream("vary")
@@ -69,7 +83,10 @@ def vary(operator: Operator, run: Run, generation: Generation, broods: list[np.n
             population, brood.recipes, brood.grafts, settings.max_depth, settings.max_size
         )
         table = children.subtrees
-    return (time.process_time() - start) / sum(map(len, broods))
+    seconds = time.process_time() - start
+    if not roots[mates].all():
+        sys.exit(f"{operator.label} was timed on parents that its table had dropped")
+    return seconds / sum(map(len, broods))
 
 
 def least_times(timers: Mapping[str, Callable[[], float]]) -> dict[str, float]:
@@ -91,12 +108,7 @@ def variation() -> bool:
         for seed in SEEDS:
             run, generation = evolved(name, POPULATIONS[name], seed)
             population, settings = generation.population, run.settings
-            parents = Parents(run.problem, settings, population, generation.scores)
-            tournament = make_operator("tournament", settings)
-            broods = [
-                tournament.select(parents, len(population), stream("mates", brood))
-                for brood in range(BROODS)
-            ]
+            broods = broods_of(run, generation)
             timers = {
                 label: partial(vary, make_operator(label, settings), run, generation, broods)
                 for label in limits
