@@ -8,7 +8,15 @@ from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
 from gpcore.compiling.intrinsics import copy_range, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.population import Population, forest_of, intern_nodes
-from gpcore.rebuilding import NO_CHILD, PATH_COLUMNS, Copy, Side, rebuild
+from gpcore.rebuilding import (
+    NO_CHILD,
+    PATH_COLUMNS,
+    Copy,
+    Side,
+    rebuild,
+    rebuild_both,
+    scratch_rows,
+)
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest, fetch_range
@@ -62,7 +70,7 @@ def splice(
     nodes, new_rows, deepest = _bounds(
         parents.depths, forest, grafts or forest, recipes, max_size, rejected
     )
-    room = new_rows + (len(grafts.codes) if grafts else 0) + deepest + 2
+    room = new_rows + (len(grafts.codes) if grafts else 0) + scratch_rows(deepest)
     if free_rows(table) <= room:
         used = np.concatenate((recipes.parents, recipes.donors[recipes.donors < len(roots)]))
         # The slack keeps compactions rare without letting the table fall out of the CPU's cache.
@@ -129,7 +137,8 @@ def _bounds(
                 new_size, cuts = new_size + recipes.cuts[cut, WHOLE] * growth, cuts + 1
         too_large[child] = cuts > 0 and new_size > max_size
         nodes += old_size if too_large[child] else max(old_size, new_size)
-        new_rows += min(old_size, cuts * depth)
+        # A pair that turns out not to be aligned may leave one path of rows behind.
+        new_rows += min(old_size + depth, cuts * depth)
         deepest = max(deepest, depth)
     return nodes, new_rows, deepest
 
@@ -146,20 +155,23 @@ def _splice(
     origins: Origins,
 ) -> int:
     at = children.offsets[0] = 0
+    sibling = NO_CHILD
     for child, parent in enumerate(recipes.parents):
         _fetch(table, parents, recipes.parents[min(child + 2, len(recipes.parents) - 1)])
-        root, first, last = NO_CHILD, 0, 0
-        if child < len(recipes.donors) and not origins.rejected[child]:
-            first, last = recipes.starts[child], recipes.starts[child + 1]
-        cuts = recipes.cuts[first:last]
-        if len(cuts):
+        root, sibling = sibling, NO_CHILD
+        first = recipes.starts[min(child, len(recipes.donors))]
+        cuts = recipes.cuts[first : first + _cut_count(recipes, child, origins.rejected)]
+        if len(cuts) > 1 and child % 2 == 0 and _is_mirrored(recipes, child, origins.rejected):
+            root, sibling = _splice_pair(table, parents, recipes, child, paths, children, at)
+            if max(table.rows[root, DEPTH], table.rows[sibling, DEPTH]) > max_depth:
+                root = sibling = NO_CHILD
+        if len(cuts) and root == NO_CHILD:
             donors, donor = parents, recipes.donors[child]
             if donor >= len(parents.roots):
                 donors, donor = grafts, donor - len(parents.roots)
             _copy_nodes(parents.forest, parent, donors.forest, donor, cuts, children, at)
             own, other = _side(parents, parent, paths[0]), _side(donors, donor, paths[1])
-            copy = Copy(at, children.codes, children.sizes)
-            root = rebuild(table, own, other, cuts, max_depth, copy)
+            root = rebuild(table, own, other, cuts, max_depth, _copy_at(children, at))
             origins.rejected[child] = root == NO_CHILD
         if root == NO_CHILD:
             root, cuts = parents.roots[parent], cuts[:0]
@@ -182,9 +194,58 @@ def _fetch(table: Subtrees, parents: _Source, parent: int) -> None:
 
 
 @kernel(inline=True)
+def _cut_count(recipes: Recipes, child: int, rejected: Flags) -> int:
+    if child >= len(recipes.donors) or rejected[child]:
+        return 0
+    return recipes.starts[child + 1] - recipes.starts[child]
+
+
+@kernel(inline=True)
+def _is_mirrored(recipes: Recipes, child: int, rejected: Flags) -> bool:
+    """Whether the next child receives just what this one gives up, in the same order."""
+    count = _cut_count(recipes, child, rejected)
+    if count != _cut_count(recipes, child + 1, rejected):
+        return False
+    cuts, others = recipes.cuts[recipes.starts[child] :], recipes.cuts[recipes.starts[child + 1] :]
+    unlike = recipes.parents[child] != recipes.donors[child + 1]
+    unlike |= recipes.donors[child] != recipes.parents[child + 1]
+    for cut in range(count):
+        unlike |= cuts[cut, POSITION] != others[cut, DONOR_POSITION]
+        unlike |= cuts[cut, DONOR_POSITION] != others[cut, POSITION]
+        unlike |= cuts[cut, WHOLE] != others[cut, WHOLE]
+    return not unlike
+
+
+@kernel(inline=True)
+def _splice_pair(
+    table: Subtrees,
+    parents: _Source,
+    recipes: Recipes,
+    child: int,
+    paths: Integers,
+    children: _Children,
+    at: int,
+) -> tuple[int, int]:
+    """The ids of this child and the next, which mirrors it; or NO_CHILD for both."""
+    forest, first, second = parents.forest, recipes.parents[child], recipes.donors[child]
+    cuts = recipes.cuts[recipes.starts[child] : recipes.starts[child + 1]]
+    others = recipes.cuts[recipes.starts[child + 1] : recipes.starts[child + 2]]
+    _fetch(table, parents, recipes.parents[min(child + 3, len(recipes.parents) - 1)])
+    middle = _copy_nodes(forest, first, forest, second, cuts, children, at)
+    _copy_nodes(forest, second, forest, first, others, children, middle)
+    own, other = _side(parents, first, paths[0]), _side(parents, second, paths[1])
+    return rebuild_both(table, own, other, cuts, _copy_at(children, at), _copy_at(children, middle))
+
+
+@kernel(inline=True)
 def _side(source: _Source, index: int, path: Integers) -> Side:
     forest = source.forest
     return Side(source.roots[index], forest.offsets[index], forest.codes, forest.sizes, path)
+
+
+@kernel(inline=True)
+def _copy_at(children: _Children, at: int) -> Copy:
+    return Copy(at, children.codes, children.sizes)
 
 
 @kernel(inline=True)
@@ -196,7 +257,7 @@ def _copy_nodes(
     cuts: Integers,
     children: _Children,
     at: int,
-) -> None:
+) -> int:
     start = copied = parents.offsets[parent]
     for cut in range(len(cuts)):
         node = start + cuts[cut, POSITION]
@@ -205,7 +266,7 @@ def _copy_nodes(
             at = _append(children, at, parents, copied, node - copied)
             at = _append(children, at, donors, given, donors.sizes[given])
             copied = node + parents.sizes[node]
-    _append(children, at, parents, copied, parents.offsets[parent + 1] - copied)
+    return _append(children, at, parents, copied, parents.offsets[parent + 1] - copied)
 
 
 @kernel(inline=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gpcore.arrays import offsets_of
+from gpcore.operators.cuts import both_children
 from gpcore.population import Population
 from gpcore.recipes import Recipes, single_cuts
 from gpcore.splice import splice
@@ -58,6 +59,41 @@ def random_brood(rng, parents, grafts, count, chance, whole_chance):
     ]
 
 
+def random_swaps(rng, first, second, stray_chance):
+    """Cuts that rise in both trees, and have the same coordinates unless they stray."""
+    places, others = trees.coordinates(first), trees.coordinates(second)
+    cuts, free_from = [], [1, 1]
+    for here, place in enumerate(places):
+        if rng.random() < stray_chance:
+            place = rng.choice(others)
+        there = others.index(place) if place in others else 0
+        if here < free_from[0] or there < free_from[1] or rng.random() < 0.4:
+            continue
+        pair = trees.subtrees(first)[here], trees.subtrees(second)[there]
+        arities = [len(trees.arguments(subtree)) for subtree in pair]
+        whole = not 0 < arities[0] == arities[1] or rng.random() < 0.3
+        cuts.append((here, there, int(whole)))
+        free_from = [at + (trees.size(s) if whole else 1) for at, s in zip((here, there), pair)]
+    return cuts
+
+
+def mirrored_brood(rng, programs, pairs, stray_chance):
+    """Like `random_brood`, for both children of each pair."""
+    mates = [rng.randrange(len(programs)) for _ in range(2 * pairs)]
+    swaps, due = [], []
+    for first, second in zip(mates[::2], mates[1::2]):
+        first, second = programs[first], programs[second]
+        swaps.append(random_swaps(rng, first, second, stray_chance))
+        mirrored = [(there, here, whole) for here, there, whole in swaps[-1]]
+        due += [
+            (first, rebuilt(first, second, swaps[-1])),
+            (second, rebuilt(second, first, mirrored)),
+        ]
+    rows = np.array([row for rows in swaps for row in rows], np.int64)
+    starts = offsets_of(np.array([len(rows) for rows in swaps]))
+    return both_children(np.array(mates), starts, rows), due
+
+
 def test_every_single_cut_between_two_trees(language):
     programs = sorted(random_programs(language, 30, max_depth=4), key=trees.size)[-2:]
     first, second = programs
@@ -95,6 +131,35 @@ def test_a_child_past_a_limit_is_a_copy_of_its_parent(language, max_depth, max_s
     assert origins.rejected.tolist() == too_big
     assert 0 < sum(too_big) < len(due)
     assert_holds(children, [parent if big else child for (parent, child), big in zip(due, too_big)])
+
+
+@pytest.mark.parametrize("stray_chance", [0.0, 0.2], ids=["aligned", "partly aligned"])
+@pytest.mark.parametrize(("max_depth", "max_size"), [(100, 1000), (5, 1000), (100, 25)])
+def test_both_children_of_many_swaps(language, stray_chance, max_depth, max_size):
+    programs = [program for program in random_programs(language, 80) if trees.size(program) > 8]
+    recipes, due = mirrored_brood(random.Random(4), programs, 200, stray_chance)
+    counts = np.diff(recipes.starts)
+    assert (counts > 2).sum() > 50
+    children, origins, _ = splice(
+        population_of(language, programs), recipes, None, max_depth, max_size
+    )
+    too_big = [
+        bool(count) and (trees.depth(child) > max_depth or trees.size(child) > max_size)
+        for count, (_, child) in zip(counts, due)
+    ]
+    assert origins.rejected.tolist() == too_big
+    assert_holds(children, [parent if big else child for (parent, child), big in zip(due, too_big)])
+
+
+@pytest.mark.parametrize(("parents", "donors"), [((0, 1), (1, 2)), ((0, 2), (1, 0))])
+def test_neighbours_with_mirrored_cuts_but_other_mates(parents, donors):
+    language = make_problem("multiplexer-6").language
+    leaves = ["A0 A1", "D0 D1", "D2 D3"]
+    population = Population.parse(language, [f"(AND {pair})" for pair in leaves])
+    cuts = np.array([(1, 1, 1), (2, 2, 1)] * 2)
+    recipes = Recipes(np.array(parents), np.array(donors), np.array([0, 2, 4]), cuts)
+    children, _, _ = splice(population, recipes)
+    assert texts(children) == [population.text(donor) for donor in donors]
 
 
 def test_ids_stay_true_through_many_rounds(language):
