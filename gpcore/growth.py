@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpcore.arrays import Array, Floats, Integers, frozen
+from gpcore.compiling.arena import new_arena, take
 from gpcore.compiling.borrowing import borrowed
 from gpcore.compiling.intrinsics import copy_range, float_bits
 from gpcore.compiling.kernels import kernel
@@ -18,7 +19,7 @@ from gpcore.trees import Forest, Tree, levels, measure_subtrees, sealed_tree
 MIN_INITIAL_DEPTH, MAX_INITIAL_DEPTH = 2, 6
 _ANY_CONSTANT = _UNDECIDED = -1
 _FAILURES_PER_LEVEL, _MOST_DUPLICATES = 20, 100
-_MOST_GROWN_NODES = 1_000_000
+_MOST_GROWN_NODES, _ARENA_WORDS = 1_000_000, 4096
 # Numba would compile a function anew for each plain literal that it is called with.
 _NO_MODULE: Any = np.int64(-1)
 _NO: Any = np.bool_(False)
@@ -41,6 +42,8 @@ class Grammar(NamedTuple):
     modules: Forest
     module_levels: Integers
     module_depths: Integers
+    #: Holds the trees that one call of a compiled mutation grows, while they fit.
+    arena: Integers
 
 
 def grammar_of(language: Language, modules: Sequence[Tree] = ()) -> Grammar:
@@ -67,6 +70,7 @@ def grammar_of(language: Language, modules: Sequence[Tree] = ()) -> Grammar:
         join_trees(language, modules),
         frozen(np.concatenate([np.empty(0, np.int64), *module_levels])),
         frozen(np.array([found.max() + 1 for found in module_levels], np.int64)),
+        new_arena(_ARENA_WORDS),
     )
 
 
@@ -108,13 +112,13 @@ def _grow_into(
 ) -> int:
     """Draw one tree and return its size. Nodes past the end of `codes` are only counted.
 
-    Each column of `pending` is a node to come: the depth left for it, and its place in `modules`.
+    Each two items of `pending` are a node to come: the depth left, and its place in `modules`.
     """
     modules, top, count = grammar.modules, 1, 0
-    pending[0, 0], pending[1, 0] = depth, _UNDECIDED
+    pending[0], pending[1] = depth, _UNDECIDED
     while top:
         top -= 1
-        depth, node = pending[0, top], pending[1, top]
+        depth, node = pending[2 * top], pending[2 * top + 1]
         if node != _UNDECIDED:
             code = modules.codes[node]
             constant = modules.constants[node] if code == grammar.number else 0.0
@@ -126,14 +130,14 @@ def _grow_into(
             drawn = code - len(grammar.arities)
             for node in range(modules.offsets[drawn + 1] - 1, modules.offsets[drawn] - 1, -1):
                 is_hole = modules.codes[node] == len(grammar.arities) - 1
-                pending[0, top] = depth - grammar.module_levels[node]
-                pending[1, top] = _UNDECIDED if is_hole else node
+                pending[2 * top] = depth - grammar.module_levels[node]
+                pending[2 * top + 1] = _UNDECIDED if is_hole else node
                 top += 1
             continue
         if node == _UNDECIDED:
             # As many as any node has, so that the CPU can predict this loop.
-            for branch in range(grammar.max_arity):
-                pending[0, top + branch], pending[1, top + branch] = depth - 1, _UNDECIDED
+            for place in range(top, top + grammar.max_arity):
+                pending[2 * place], pending[2 * place + 1] = depth - 1, _UNDECIDED
             top += grammar.arities[code]
         if count < len(codes):
             codes[count] = code
@@ -155,15 +159,16 @@ def _room(grammar: Grammar, depth: int, most: int) -> tuple[int, int]:
 @kernel(allocates=True, inline=True)
 def _grown(grammar: Grammar, rng: Random, depth: int, function_root: bool, module: int) -> Tree:
     room, most_pending = _room(grammar, depth, _MOST_GROWN_NODES)
-    # One allocation serves them all; several would cost more than growing a small tree does.
-    memory = np.empty((5, max(room, most_pending)))
-    codes, constants = memory[0].view(np.int16), memory[1, : room * (grammar.number >= 0)]
-    pending = borrowed(memory)[3:].view(np.int64)
+    width = max(room, most_pending)
+    memory = take(grammar.arena, 5 * width)
+    codes = memory[:width].view(np.int16)
+    constants = memory[width : width + room * (grammar.number >= 0)].view(np.float64)
+    pending = borrowed(memory)[3 * width :]
     count = _grow_into(codes, constants, pending, grammar, rng, depth, _NO, function_root, module)
     if count > room:
         raise InputError("a grown tree passed the limit of 1,000,000 nodes; lower its depth")
-    sizes = memory[2].view(np.int32)[:count]
-    measure_subtrees(codes[:count], grammar.arities, sizes, pending[0].view(np.int32))
+    sizes = memory[2 * width :].view(np.int32)[:count]
+    measure_subtrees(codes[:count], grammar.arities, sizes, pending.view(np.int32))
     return sealed_tree(
         codes[:count], sizes, constants[:count], grammar.arities, grammar.modules.dead
     )
@@ -209,7 +214,7 @@ def _ramp(
     grammar: Grammar, rng: Random, count: int, koza: bool, deepest: int, max_size: int
 ) -> tuple[Integers, Floats, Integers]:
     room, most_pending = _room(grammar, deepest, max_size)
-    pending = np.empty((2, most_pending), np.int64)
+    pending = np.empty(2 * most_pending, np.int64)
     tree_codes, tree_constants = np.empty(room, np.int16), np.zeros(room)
     codes: Integers = np.empty(0, np.int16)
     constants: Floats = np.empty(0)

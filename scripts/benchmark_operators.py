@@ -32,14 +32,13 @@ from problems.catalogue import make_problem
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "own_crossover" / "near_size.py"
 POPULATIONS = {"multiplexer-11": 4000, "quartic": 500, "robot": 4000}
-SEEDS, GENERATION, BROODS, ROUNDS = (0, 1, 2), 25, 8, 7
+SEEDS, GENERATION, BROODS = (0, 1, 2), 25, 8
+#: A small population gets more rounds, since a short timing is more easily spoilt.
+INDIVIDUALS_IN_ALL_ROUNDS = 100_000
 MOST_FOR_BUILT_IN, MOST_FOR_EXAMPLE, LEAST_OVER_DEAP = 2.0, 1.3, 20.0
 #: Small tables, since on `multiplexer-11` DEAP takes minutes to choose one parent.
-LEXICASE_PROBLEMS, LEXICASE_POPULATION, DEAP_SELECTIONS = (
-    ("multiplexer-6", "quartic", "robot"),
-    500,
-    20,
-)
+LEXICASE_PROBLEMS = ("multiplexer-6", "quartic", "robot")
+LEXICASE_POPULATION, LEXICASE_ROUNDS, DEAP_SELECTIONS = 500, 7, 20
 
 
 def evolved(name: str, population: int, seed: int) -> tuple[Run, Generation]:
@@ -89,9 +88,10 @@ def vary(operator: Operator, run: Run, generation: Generation, broods: list[np.n
     return seconds / sum(map(len, broods))
 
 
-def least_times(timers: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+def least_times(timers: Mapping[str, Callable[[], float]], population: int) -> dict[str, float]:
     """Each timer's best round. They take turns, so that a busy spell hits them alike."""
-    rounds = [[timer() for timer in timers.values()] for _ in range(ROUNDS)]
+    count = INDIVIDUALS_IN_ALL_ROUNDS // population
+    rounds = [[timer() for timer in timers.values()] for _ in range(count)]
     return dict(zip(timers, np.min(rounds, axis=0)))
 
 
@@ -113,7 +113,7 @@ def variation() -> bool:
                 label: partial(vary, make_operator(label, settings), run, generation, broods)
                 for label in limits
             }
-            for label, least in least_times(timers).items():
+            for label, least in least_times(timers, len(population)).items():
                 seconds[label][name] += least / len(SEEDS)
             sizes[name] += population.sizes.mean() / len(SEEDS)
     base = seconds.pop("standard")
@@ -146,7 +146,7 @@ def lexicase() -> bool:
         operator = make_operator("lexicase", run.settings)
         # Our time includes computing the case errors; DEAP is handed them.
         select = partial(operator.select, parents, len(population), stream("lexicase"))
-        ours = least_times({name: partial(cpu_seconds, select)})[name] / len(population)
+        ours = min(cpu_seconds(select) for _ in range(LEXICASE_ROUNDS)) / len(population)
         errors = run.problem.case_errors(population)
         fitness = type("Fitness", (base.Fitness,), {"weights": (-1.0,) * errors.shape[1]})
         individuals = [SimpleNamespace(fitness=fitness(tuple(row))) for row in errors.tolist()]

@@ -10,8 +10,8 @@ from numba import types
 from numba.extending import overload
 
 from gpcore.arrays import Floats, Integers
+from gpcore.compiling.arena import reclaim, shut
 from gpcore.compiling.borrowing import borrowed
-from gpcore.compiling.intrinsics import copy_range
 from gpcore.compiling.kernels import Function, kernel
 from gpcore.growth import Grammar, with_room
 from gpcore.operators.declare import Candidates
@@ -64,6 +64,7 @@ def mutation_loop(mutate: Function) -> Function:
         codes, sizes, constants = borrowed(owned[0])
         rng, forest, grammar = borrowed(rng), borrowed(forest), borrowed(grammar)
         for index in range(len(parents)):
+            reclaim(grammar.arena)
             change = mutate(tree_at(forest, parents[index]), grammar, rng, *options)
             cuts[index, POSITION], graft = _parts(change)
             at, end = offsets[index], offsets[index] + len(graft.codes)
@@ -76,6 +77,7 @@ def mutation_loop(mutate: Function) -> Function:
                 )
                 codes, sizes, constants = borrowed(owned[0])
             _copy_graft(graft, grammar.number, codes, sizes, constants, at)
+        shut(grammar.arena)
         (codes, sizes, constants), end = owned[0], offsets[-1]
         return cuts, codes[:end], sizes[:end], constants[: end * (grammar.number >= 0)], offsets
 
@@ -120,9 +122,7 @@ def _add_rows(cuts: Integers, count: int, rows: Integers) -> tuple[Integers, int
     if not 2 <= rows.shape[1] <= 3:
         raise ValueError("a crossover's rows have two or three columns")
     if count + len(rows) > len(cuts):
-        larger = np.empty((2 * (count + len(rows)), 3), np.int64)
-        copy_range(larger, 0, cuts, 0, 3 * count)
-        cuts = larger
+        cuts = with_room(cuts.ravel(), 3 * count, 3 * (count + len(rows))).reshape(-1, 3)
     for row in range(len(rows)):
         cuts[count + row, POSITION], cuts[count + row, DONOR_POSITION] = rows[row, 0], rows[row, 1]
         cuts[count + row, WHOLE] = rows.shape[1] < 3 or rows[row, 2] != 0

@@ -96,6 +96,32 @@ def test_compiled_and_plain_give_the_run_of_their_built_in_twin(decorator, funct
     assert last_programs("compiled") == last_programs("plain") == last_programs(built_in)
 
 
+def test_a_grown_tree_stays_as_it_is_while_more_are_grown():
+    def first_of_many(tree, grammar, rng):
+        first = grow(grammar, rng, 3)
+        for _ in range(100):
+            grow(grammar, rng, 4)
+        return 0, first
+
+    mutation("compiled")(first_of_many)
+    mutation("plain", compiled=False)(first_of_many)
+    assert last_programs("compiled") == last_programs("plain")
+
+
+def test_plain_python_may_keep_the_trees_that_it_grows():
+    kept = []
+
+    @mutation(compiled=False)
+    def keeping(tree, grammar, rng):
+        grown = grow(grammar, rng, 4)
+        kept.append((grown, grown.codes.tolist()))
+        return 0, grown
+
+    list(make_run(PROBLEM, {"mutation": 1, "keeping": 1}, **SETTINGS))
+    assert len(kept) > 10
+    assert all(tree.codes.tolist() == codes for tree, codes in kept)
+
+
 def test_what_numba_cannot_compile_runs_as_plain_python_with_one_warning():
     @crossover
     def plain(first, second, rng):
