@@ -73,6 +73,8 @@ class Generation:
 def best_solvers(errors: Floats, solved: Flags) -> Integers:
     """Along the last axis, the first solver with the lowest error; 0 where there is none."""
     solved = np.asarray(solved, np.bool_)
+    if not solved.any():
+        return np.zeros(errors.shape[:-1], np.int64)
     lowest = errors.min(axis=-1, where=solved, initial=np.inf, keepdims=True)
     return (solved & (errors == lowest)).argmax(axis=-1)
 

@@ -1,5 +1,6 @@
 """NumPy arrays as Arrow columns and back, without copying and without importing pandas."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -40,9 +41,14 @@ def text_column(texts: Sequence[str | None]) -> pa.Array:
     return bytes_column(np.frombuffer(b"".join(encoded), np.uint8), starts, True, valid)
 
 
+@functools.lru_cache(maxsize=16)
+def _names(*names: str) -> pa.Array:
+    return text_column(names)
+
+
 def named_column(names: Sequence[str], indices: Integers, valid: Flags | None = None) -> pa.Array:
     """Text with few distinct values."""
-    return pa.DictionaryArray.from_arrays(column(indices, valid), text_column(names), safe=False)
+    return pa.DictionaryArray.from_arrays(column(indices, valid), _names(*names), safe=False)
 
 
 def table_of(
@@ -67,7 +73,7 @@ def keyed_table(
     rows = first.size if isinstance(first, np.ndarray) else len(first)
     same = column(np.zeros(rows, np.int8))
     labels = {
-        name: pa.DictionaryArray.from_arrays(same, text_column([label]), safe=False)
+        name: pa.DictionaryArray.from_arrays(same, _names(label), safe=False)
         for name, label in zip(KEYS, key[:3])
     }
     return table_of({**labels, "seed": np.full(rows, key.seed, np.int64), **columns}, nullable)

@@ -27,8 +27,13 @@ def write_sealed(
     pool = pa.system_memory_pool()
     sink = pa.BufferOutputStream(pool)
     # Without Arrow's own schema, dictionary columns read back as plain text everywhere.
-    settings = {"compression": "zstd", "store_schema": False, "memory_pool": pool, **options}
-    writer = pq.ParquetWriter(sink, table.schema, write_page_checksum=True, **settings)
+    settings = {
+        "compression": "zstd",
+        "store_schema": False,
+        "write_page_checksum": True,
+        **options,
+    }
+    writer = pq.ParquetWriter(sink, table.schema, memory_pool=pool, **settings)
     writer.write_table(table, _ROWS_PER_GROUP)
     writer.add_key_value_metadata({"gpfarm": _MARK + _BLANK + json.dumps(note or {}).encode()})
     writer.close()

@@ -26,7 +26,7 @@ from gpcore.trees import Forest
 
 # A segment is cut when it reaches any of these. They bound a worker's memory and the work that a
 # crash can lose, and none depends on the clock.
-MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 23, 1 << 17, 60.0
+MAX_NODES, MAX_ROWS, MAX_ESTIMATED_SECONDS = 1 << 24, 1 << 17, 60.0
 LINKS = list(Lineage._fields[2:])
 
 
@@ -41,6 +41,13 @@ class _Held(NamedTuple):
     roots: Integers
     evaluations: Any
     lineage: Lineage
+
+
+def _medians(errors: Floats) -> Floats:
+    """Each row's median. NumPy's own looks for NaN too, which makes it four times as slow."""
+    half, is_odd = divmod(errors.shape[1], 2)
+    split = np.partition(errors, half, axis=1)
+    return split[:, half] if is_odd else (split[:, :half].max(axis=1) + split[:, half]) / 2
 
 
 class SegmentBuilder:
@@ -130,26 +137,27 @@ class SegmentBuilder:
         forest = self._forest(best[1])
         test_errors = self._problem.test_errors(Population.from_forest(language, forest))
         solutions = best_solvers(held.errors, held.solved)
-        solvers = np.count_nonzero(held.solved, axis=1).astype(np.int32)
+        solvers = np.fromiter(map(np.count_nonzero, held.solved), np.int32)
+        nodes, count = held.sizes.sum(axis=1, dtype=np.int64), held.sizes.shape[1]
         return {
             "generation": numbers,
             "best_error": held.errors[best],
-            "median_error": np.median(held.errors, axis=1),
+            "median_error": _medians(held.errors),
             "test_error": pa.nulls(len(numbers), pa.float64())
             if test_errors is None
             else test_errors,
             "best_hits": held.hits[best],
             "best_size": held.sizes[best],
             "best_program": self._texts(forest),
-            "mean_size": held.sizes.mean(axis=1),
+            "mean_size": nodes / count,
             "max_size": held.sizes.max(axis=1),
-            "mean_depth": held.depths.mean(axis=1),
+            "mean_depth": held.depths.sum(axis=1, dtype=np.int64) / count,
             "diversity": diversities(held.roots),
             "solvers": solvers,
             "solution_size": column(held.sizes[best[0], solutions], solvers > 0),
             "solution_program": self._texts(self._forest(solutions), solvers > 0),
             "evaluations": held.evaluations.astype(np.int64),
-            "nodes": held.sizes.sum(axis=1, dtype=np.int64),
+            "nodes": nodes,
         }
 
     def _forest(self, individuals: Integers) -> Forest:

@@ -72,7 +72,8 @@ def test_the_summaries_follow_from_the_populations(store):
     keys = "problem, variant, mix, seed"
     generations = f"""
         SELECT {keys}, generation, min(error) AS best_error, avg(size) AS mean_size,
-            max(size) AS max_size,
+            max(size) AS max_size, avg(depth) AS mean_depth,
+            count(*) FILTER (hits = if(problem = 'quartic', 20, 8)) AS solvers,
             first(program_text(problem, program) ORDER BY error, individual) AS best_program,
             count(DISTINCT program) / count(*) AS diversity, sum(size)::BIGINT AS nodes
         FROM populations GROUP BY ALL"""
@@ -97,6 +98,16 @@ def test_the_summaries_follow_from_the_populations(store):
         assert stored.to_pylist() == expected.to_pylist()
     assert 0 < store.table("runs")["solved_generation"].null_count < 8
     assert np.sum(store.table("operators")["rejected"]) > 0
+
+
+@pytest.mark.parametrize("population", [2, 7, 8])
+def test_the_median_error_is_numpys(tmp_path, population):
+    settings = {"population": population, "generations": 4, "stop_when_solved": False}
+    experiment = gpfarm.Experiment(problems=["quartic"], seeds=1, evolution=settings)
+    store = gpfarm.run(experiment, tmp_path, workers=0, quiet=True).store
+    errors = store.table("populations")["error"].to_numpy().reshape(-1, population)
+    medians = store.table("generations")["median_error"].to_pylist()
+    assert medians == np.median(errors, axis=1).tolist()
 
 
 def test_filters_and_columns(store):
