@@ -6,17 +6,10 @@ from gpcore.arrays import Integers
 from gpcore.compiling.intrinsics import equal_of_next_16
 from gpcore.compiling.kernels import kernel
 from gpcore.randomness import Random, below
-from gpcore.trees import Tree, fetch_range, size
+from gpcore.trees import Tree, size
 
 # The columns of a *stretch*: a run of positions in each tree that correspond one to one.
 HERE, THERE, LENGTH = range(3)
-
-
-@kernel(inline=True)
-def fetch_nodes(first: Tree, second: Tree) -> None:
-    """Have the CPU load both trees at once, where a walk would wait for one piece after another."""
-    for tree in (first, second):
-        fetch_range(tree, 0, size(tree))
 
 
 @kernel(inline=True)
@@ -28,9 +21,9 @@ def equal_codes(first: Tree, here: int, second: Tree, there: int, most: int) -> 
     count, room = 0, min(size(first) - here, size(second) - there)
     while count + 16 <= room and count < most:
         equal = equal_of_next_16(first.codes, here + count, second.codes, there + count)
-        count += equal
         if equal < 16:
-            return min(count, most)
+            return min(count + equal, most)
+        count += 16
     while count < most and first.codes[here + count] == second.codes[there + count]:
         count += 1
     return min(count, most)
@@ -61,7 +54,6 @@ def find_shared(first: Tree, second: Tree, stop_at_unequal: bool, room: Integers
     # Below nodes of unequal arity: where each tree goes on, and where the shared branches end.
     stretches, detours = room[0], room[1]
     detours[0, LENGTH] = size(first)
-    fetch_nodes(first, second)
     count = top = here = there = 0
     while top >= 0:
         alike = alike_nodes(first, here, second, there, detours[top, LENGTH] - here)

@@ -60,18 +60,21 @@ def both_children(mates: Integers, starts: Integers, cuts: Integers) -> Recipes:
 @kernel
 def _mirror(starts: Integers, cuts: Integers, both: Recipes) -> None:
     both.starts[0] = 0
-    for child in range(len(both.parents)):
-        pair, side = child // 2, child % 2
-        both.donors[child] = both.parents[child ^ 1]
-        end = both.starts[child]
-        for cut in range(starts[pair], starts[pair + 1]):
-            # An insertion sort, since the splice needs each child's cuts in rising order.
-            at, end = end, end + 1
-            while at > both.starts[child] and both.cuts[at - 1, POSITION] > cuts[cut, side]:
-                for column in range(3):
-                    both.cuts[at, column] = both.cuts[at - 1, column]
-                at -= 1
-            both.cuts[at, POSITION] = cuts[cut, side]
-            both.cuts[at, DONOR_POSITION] = cuts[cut, 1 - side]
-            both.cuts[at, WHOLE] = cuts[cut, WHOLE]
-        both.starts[child + 1] = end
+    for pair in range(len(starts) - 1):
+        child, start, end = 2 * pair, starts[pair], starts[pair + 1]
+        both.donors[child], both.donors[child + 1] = both.parents[child + 1], both.parents[child]
+        both.starts[child + 1], both.starts[child + 2] = start + end, 2 * end
+        for cut in range(start, end):
+            here, there, whole = cuts[cut, POSITION], cuts[cut, DONOR_POSITION], cuts[cut, WHOLE]
+            _insert(both.cuts, 2 * start, start + cut, here, there, whole)
+            _insert(both.cuts, start + end, end + cut, there, here, whole)
+
+
+@kernel(inline=True)
+def _insert(cuts: Integers, first: int, at: int, position: int, given: int, whole: int) -> None:
+    """Add a cut to those in `first : at`, which the splice needs in rising order."""
+    while at > first and cuts[at - 1, POSITION] > position:
+        for column in range(3):
+            cuts[at, column] = cuts[at - 1, column]
+        at -= 1
+    cuts[at, POSITION], cuts[at, DONOR_POSITION], cuts[at, WHOLE] = position, given, whole

@@ -18,7 +18,6 @@ from gpcore.regions import (
     alike_nodes,
     draw_pair,
     equal_codes,
-    fetch_nodes,
     find_shared,
     room_for_stretches,
 )
@@ -51,7 +50,6 @@ def fractional(first: Tree, second: Tree, rng: Random) -> tuple[int, int]:
     stretches = room_for_stretches(first, second)[0]
     stretches[0, HERE], stretches[0, THERE], stretches[0, LENGTH] = 0, 0, size(first)
     visited, count = 0, 1
-    fetch_nodes(first, second)
     while visited < count:
         count = _cut_stretch(first, second, stretches, visited, count, rng)
         visited += 1
@@ -148,7 +146,6 @@ def _draw_swaps(
     """
     count = here = there = 0
     first_kept = size(first)
-    fetch_nodes(first, second)
     while True:
         bounds[count, _EQUAL_FROM], bounds[count, _FIRST_KEPT] = here, first_kept
         equal = equal_codes(first, here, second, there, size(first) - here)

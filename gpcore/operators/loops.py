@@ -12,6 +12,7 @@ from numba.extending import overload
 from gpcore.arrays import Floats, Integers
 from gpcore.compiling.arena import reclaim, shut
 from gpcore.compiling.borrowing import borrowed
+from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import Function, kernel
 from gpcore.growth import Grammar, with_room
 from gpcore.operators.declare import Candidates
@@ -19,7 +20,7 @@ from gpcore.population import NO_FLAGS
 from gpcore.primitives import MAX_PRIMITIVES
 from gpcore.randomness import Random
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE
-from gpcore.trees import Forest, Tree, tree_at
+from gpcore.trees import Forest, Tree, fetch_range, tree_at
 
 Options = tuple[Any, ...]
 
@@ -37,19 +38,32 @@ def crossover_loop(choose: Function) -> Function:
     ) -> tuple[Integers, Integers]:
         # With a step of 1, each two mates are crossed both ways round.
         starts = np.zeros(len(mates) // step + 1, np.int64)
-        cuts = np.empty((len(starts) - 1, 3), np.int64)
-        rng, forest = borrowed(rng), borrowed(forest)
+        # A list owns them, since a variable that the loop may change is counted on every pass.
+        owned = [np.empty((len(starts) - 1, 3), np.int64)]
+        rng, forest, cuts = borrowed(rng), borrowed(forest), borrowed(owned[0])
         for pair in range(len(starts) - 1):
+            _fetch_mates(forest, mates, pair * step + 2)
             first, second = (
                 tree_at(forest, mates[pair * step]),
                 tree_at(forest, mates[pair * step ^ 1]),
             )
-            cuts, starts[pair + 1] = _add_choice(
-                cuts, starts[pair], choose(first, second, rng, *options)
-            )
-        return starts, cuts[: starts[-1]]
+            choice = choose(first, second, rng, *options)
+            starts[pair + 1] = end = _add_choice(cuts, starts[pair], choice)
+            if end > len(cuts):
+                owned[0] = with_room(owned[0].ravel(), 3 * starts[pair], 3 * end).reshape(-1, 3)
+                cuts = borrowed(owned[0])
+                _add_choice(cuts, starts[pair], choice)
+        return starts, owned[0][: starts[-1]]
 
     return loop
+
+
+@kernel(inline=True)
+def _fetch_mates(forest: Forest, mates: Integers, first: int) -> None:
+    """Have the CPU load two later mates, and where the two after them lie."""
+    for later in range(first, min(first + 2, len(mates))):
+        prefetch(forest.offsets, mates[min(later + 2, len(mates) - 1)])
+        fetch_range(forest, forest.offsets[mates[later]], forest.offsets[mates[later] + 1])
 
 
 def mutation_loop(mutate: Function) -> Function:
@@ -59,7 +73,6 @@ def mutation_loop(mutate: Function) -> Function:
         cuts = np.zeros((len(parents), 3), np.int64)
         offsets = np.zeros(len(parents) + 1, np.int64)
         room = 16 * len(parents)
-        # A list owns them, since a variable that the loop may change is counted on every pass.
         owned = [(np.empty(room, np.int16), np.empty(room, np.int32), np.empty(room))]
         codes, sizes, constants = borrowed(owned[0])
         rng, forest, grammar = borrowed(rng), borrowed(forest), borrowed(grammar)
@@ -88,8 +101,8 @@ class BadChoice(ValueError):
     """An operator returned something impossible."""
 
 
-def _add_choice(cuts: Integers, count: int, choice: Any) -> tuple[Integers, int]:
-    """Append a crossover's choice, which is one pair or rows of pairs."""
+def _add_choice(cuts: Integers, count: int, choice: Any) -> int:
+    """Append a crossover's choice, one pair or rows of pairs, if it fits. Returns where it ends."""
     rows = np.array(choice, ndmin=2) if np.size(choice) else np.empty((0, 2), np.int64)
     if rows.dtype.kind not in "iu" or rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise BadChoice(f"returned {choice!r:.80}, not a position in each parent")
@@ -103,7 +116,7 @@ def _add_choice_in_kernels(cuts: Any, count: Any, choice: Any) -> Any:
     def add_pair(cuts: Any, count: Any, choice: Any) -> Any:
         cuts[count, POSITION], cuts[count, DONOR_POSITION] = choice
         cuts[count, WHOLE] = 1
-        return cuts, count + 1
+        return count + 1
 
     def add_rows(cuts: Any, count: Any, choice: Any) -> Any:
         return _add_rows(cuts, count, np.asarray(choice))
@@ -117,16 +130,14 @@ def _add_choice_in_kernels(cuts: Any, count: Any, choice: Any) -> Any:
     return add_rows if holds_rows else None
 
 
-@kernel(allocates=True)
-def _add_rows(cuts: Integers, count: int, rows: Integers) -> tuple[Integers, int]:
+@kernel(inline=True)
+def _add_rows(cuts: Integers, count: int, rows: Integers) -> int:
     if not 2 <= rows.shape[1] <= 3:
         raise ValueError("a crossover's rows have two or three columns")
-    if count + len(rows) > len(cuts):
-        cuts = with_room(cuts.ravel(), 3 * count, 3 * (count + len(rows))).reshape(-1, 3)
-    for row in range(len(rows)):
+    for row in range(len(rows) if count + len(rows) <= len(cuts) else 0):
         cuts[count + row, POSITION], cuts[count + row, DONOR_POSITION] = rows[row, 0], rows[row, 1]
         cuts[count + row, WHOLE] = rows.shape[1] < 3 or rows[row, 2] != 0
-    return cuts, count + len(rows)
+    return count + len(rows)
 
 
 def _parts(change: Any) -> tuple[int, Tree]:
