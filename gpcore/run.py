@@ -9,6 +9,7 @@ from gpcore.arrays import Integers, frozen
 from gpcore.errors import InputError
 from gpcore.generation import REPRODUCTION, Generation, Lineage, blank_lineage
 from gpcore.growth import MAX_INITIAL_DEPTH, Grammar, grammar_of, initial_population
+from gpcore.memory import keep_memory_for
 from gpcore.mix import Mix
 from gpcore.operators.operator import Brood, Operator, Parents
 from gpcore.population import Population, join_trees
@@ -91,6 +92,7 @@ class Run:
     def breed(self, generation: Generation) -> Generation:
         """The next generation: select, choose points, splice, evaluate."""
         number, settings = generation.number + 1, self.settings
+        keep_memory_for(len(generation.population.forest.codes))
         parents = Parents(self.problem, settings, generation.population, generation.scores)
         # Neighbours mate, and those that no operator takes are copied.
         chosen = self._select(parents, stream(self.seed, "selection", number))
