@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpcore.arrays import Flags, Floats, Integers, frozen, shared_zeros
-from gpcore.compiling.intrinsics import copy_range, prefetch
+from gpcore.arrays import Flags, Integers, frozen, shared_zeros
+from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
+from gpcore.copying import Children, append, copy_nodes, room_for_children
 from gpcore.population import Population, forest_of, intern_nodes
 from gpcore.rebuilding import (
     NO_CHILD,
@@ -18,12 +19,11 @@ from gpcore.rebuilding import (
     scratch_rows,
 )
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
+from gpcore.scouting import room_for_walks, scout
 from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest, fetch_range
 
 UNLIMITED = 2**31 - 1
-_SHORT = 32
-_NO_CONSTANTS = np.empty(0)
 
 
 class Origins(NamedTuple):
@@ -40,17 +40,6 @@ class Origins(NamedTuple):
 class _Source(NamedTuple):
     forest: Forest
     roots: Integers
-
-
-class _Children(NamedTuple):
-    codes: Integers
-    sizes: Integers
-    #: Empty if all are 0.
-    constants: Floats
-    offsets: Integers
-    roots: Integers
-    lengths: Integers
-    depths: Integers
 
 
 def splice(
@@ -79,19 +68,13 @@ def splice(
     own = donated = _Source(forest, roots)
     if grafts:
         donated = _Source(grafts, intern_nodes(table, grafts)[1].take(grafts.offsets[:-1]))
-    children = _Children(
-        np.empty(nodes, np.int16),
-        np.empty(nodes, np.int32),
-        np.empty(nodes) if table.used[NUMBERS] else _NO_CONSTANTS,
-        np.empty(count + 1, np.int64),
-        np.empty(count, np.int32),
-        np.empty(count, np.int64),
-        np.empty(count, np.int32),
-    )
+    children = room_for_children(count, nodes, bool(table.used[NUMBERS]))
     links = np.empty((4, count), np.int32)
     origins = Origins(rejected, links[0], links[1], links[2], links[3])
     paths = np.empty((2, deepest, PATH_COLUMNS), np.int64)
-    nodes = _splice(table, own, donated, recipes, max_depth, paths, children, origins)
+    nodes = _splice(
+        table, own, donated, recipes, max_depth, paths, room_for_walks(table), children, origins
+    )
     constants = children.constants
     if table.number >= 0 and not len(constants):
         constants = shared_zeros(nodes)
@@ -151,12 +134,15 @@ def _splice(
     recipes: Recipes,
     max_depth: int,
     paths: Integers,
-    children: _Children,
+    walks: Integers,
+    children: Children,
     origins: Origins,
 ) -> int:
     at = children.offsets[0] = 0
     sibling = NO_CHILD
     for child, parent in enumerate(recipes.parents):
+        if len(walks) and child % len(walks) == 0:
+            scout(table, parents.forest, parents.roots, recipes, child, walks)
         _fetch(table, parents, recipes.parents[min(child + 2, len(recipes.parents) - 1)])
         root, sibling = sibling, NO_CHILD
         first = recipes.starts[min(child, len(recipes.donors))]
@@ -169,14 +155,14 @@ def _splice(
             donors, donor = parents, recipes.donors[child]
             if donor >= len(parents.roots):
                 donors, donor = grafts, donor - len(parents.roots)
-            _copy_nodes(parents.forest, parent, donors.forest, donor, cuts, children, at)
+            copy_nodes(parents.forest, parent, donors.forest, donor, cuts, children, at)
             own, other = _side(parents, parent, paths[0]), _side(donors, donor, paths[1])
             root = rebuild(table, own, other, cuts, max_depth, _copy_at(children, at))
             origins.rejected[child] = root == NO_CHILD
         if root == NO_CHILD:
             root, cuts = parents.roots[parent], cuts[:0]
             start = parents.forest.offsets[parent]
-            _append(children, at, parents.forest, start, parents.forest.sizes[start])
+            append(children, at, parents.forest, start, parents.forest.sizes[start])
         _trace(recipes, child, cuts, len(parents.roots), origins)
         children.roots[child], children.depths[child] = root, table.rows[root, DEPTH]
         children.lengths[child] = children.sizes[at]
@@ -223,7 +209,7 @@ def _splice_pair(
     recipes: Recipes,
     child: int,
     paths: Integers,
-    children: _Children,
+    children: Children,
     at: int,
 ) -> tuple[int, int]:
     """The ids of this child and the next, which mirrors it; or NO_CHILD for both."""
@@ -231,8 +217,8 @@ def _splice_pair(
     cuts = recipes.cuts[recipes.starts[child] : recipes.starts[child + 1]]
     others = recipes.cuts[recipes.starts[child + 1] : recipes.starts[child + 2]]
     _fetch(table, parents, recipes.parents[min(child + 3, len(recipes.parents) - 1)])
-    middle = _copy_nodes(forest, first, forest, second, cuts, children, at)
-    _copy_nodes(forest, second, forest, first, others, children, middle)
+    middle = copy_nodes(forest, first, forest, second, cuts, children, at)
+    copy_nodes(forest, second, forest, first, others, children, middle)
     own, other = _side(parents, first, paths[0]), _side(parents, second, paths[1])
     return rebuild_both(table, own, other, cuts, _copy_at(children, at), _copy_at(children, middle))
 
@@ -244,43 +230,8 @@ def _side(source: _Source, index: int, path: Integers) -> Side:
 
 
 @kernel(inline=True)
-def _copy_at(children: _Children, at: int) -> Copy:
+def _copy_at(children: Children, at: int) -> Copy:
     return Copy(at, children.codes, children.sizes)
-
-
-@kernel(inline=True)
-def _copy_nodes(
-    parents: Forest,
-    parent: int,
-    donors: Forest,
-    donor: int,
-    cuts: Integers,
-    children: _Children,
-    at: int,
-) -> int:
-    start = copied = parents.offsets[parent]
-    for cut in range(len(cuts)):
-        node = start + cuts[cut, POSITION]
-        given = donors.offsets[donor] + cuts[cut, DONOR_POSITION]
-        if cuts[cut, WHOLE]:
-            at = _append(children, at, parents, copied, node - copied)
-            at = _append(children, at, donors, given, donors.sizes[given])
-            copied = node + parents.sizes[node]
-    return _append(children, at, parents, copied, parents.offsets[parent + 1] - copied)
-
-
-@kernel(inline=True)
-def _append(children: _Children, at: int, source: Forest, start: int, count: int) -> int:
-    # A short stretch is copied with what follows it, which takes no call and no further branch.
-    if count <= _SHORT <= min(len(source.codes) - start, len(children.codes) - at):
-        copy_range(children.codes, at, source.codes, start, _SHORT)
-        copy_range(children.sizes, at, source.sizes, start, _SHORT)
-    else:
-        copy_range(children.codes, at, source.codes, start, count)
-        copy_range(children.sizes, at, source.sizes, start, count)
-    if len(children.constants):
-        copy_range(children.constants, at, source.constants, start, count)
-    return at + count
 
 
 @kernel(inline=True)

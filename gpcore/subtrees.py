@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpcore.arrays import Floats, Integers
-from gpcore.compiling.intrinsics import copy_range, float_bits
+from gpcore.compiling.intrinsics import copy_range, float_bits, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.hash_index import fill, first_slot, id_with, new_index, next_slot
 from gpcore.primitives import Language
@@ -22,6 +22,8 @@ CODE, SIZE, DEPTH, HEIR, FIRST_CHILD = range(5)
 
 # An index into `Subtrees.used`.
 NUMBERS = 1
+#: About how many rows stay in the CPU's cache. In a larger table it pays to look ahead.
+CACHED_ROWS = 1 << 18
 _HASH_FACTOR = -7046029254386353131  # 2**64 / golden ratio
 
 
@@ -101,6 +103,13 @@ def intern(table: Subtrees, constant: float) -> int:
     rows[draft, SIZE], rows[draft, DEPTH], rows[draft, HEIR] = size + 1, depth + 1, 0
     table.used[0] = draft + 1
     return draft
+
+
+@kernel(inline=True)
+def fetch_for_intern(table: Subtrees) -> None:
+    """Have the CPU load the slot of the index in which the drafted function would be sought."""
+    index = table.index_of_rest
+    prefetch(index, first_slot(index, _digest(table.rows, table.used[0], 0.0)))
 
 
 @kernel(inline=True)

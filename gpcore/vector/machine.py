@@ -12,7 +12,7 @@ from gpcore.anatomy import Links
 from gpcore.arrays import Array, Flags, Floats, Integers
 from gpcore.compiling.intrinsics import call_address, copy_range, prefetch
 from gpcore.compiling.kernels import kernel
-from gpcore.subtrees import CODE, FIRST_CHILD, Subtrees
+from gpcore.subtrees import CACHED_ROWS, CODE, FIRST_CHILD, Subtrees
 from gpcore.vector.routines import NUMPY_CONTEXT, NUMPY_DATA, NUMPY_LOOP, ROUTINE
 
 # The columns of a step. The rows of the result and of the arguments follow each other, as
@@ -22,7 +22,7 @@ _CODE, _SUBTREE, _RECORD, _RESULT = 0, 1, 2, 3
 _SPARE_ROWS = 2
 NO_FAILURE = -1
 # How far ahead the CPU is told what it will need: a large population does not fit in its cache.
-_ROWS_AHEAD, _STEPS_AHEAD = 64, 4
+_ROWS_AHEAD, _CHILDREN_AHEAD, _STEPS_AHEAD = 128, 24, 12
 
 
 class Plan(NamedTuple):
@@ -89,6 +89,8 @@ def _schedule(
     rows[0] = 1
     for subtree in range(len(rows) - 1, 0, -1):
         prefetch(table, (subtree - _ROWS_AHEAD) * table.shape[1])
+        for column in range(FIRST_CHILD, table.shape[1] if len(rows) > CACHED_ROWS else 0):
+            prefetch(rows, table[max(subtree - _CHILDREN_AHEAD, 0), column])
         if not rows[subtree] | records[subtree]:
             continue
         first -= 1
