@@ -22,7 +22,7 @@ from gpcore.run import Run
 from scripts.contenders.with_gpfarm import stored
 from scripts.contenders.workloads import WORKLOADS, Workload
 
-STORING_ROUNDS, GROWTH_ROUNDS = 100, 3
+STORING_ROUNDS, GROWTH_ROUNDS = 100, 7
 MULTIPLEXER, QUARTIC, ANT, TABLE = WORKLOADS.values()
 Row = dict[str, Any]
 
