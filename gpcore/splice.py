@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpcore.arrays import Flags, Integers, frozen, shared_zeros
-from gpcore.compiling.intrinsics import prefetch
+from gpcore.compiling.intrinsics import known_width, prefetch
 from gpcore.compiling.kernels import kernel
 from gpcore.copying import Children, append, copy_nodes, room_for_children
 from gpcore.population import Population, forest_of, intern_nodes
@@ -20,10 +20,11 @@ from gpcore.rebuilding import (
 )
 from gpcore.recipes import DONOR_POSITION, POSITION, WHOLE, Recipes
 from gpcore.scouting import room_for_walks, scout
-from gpcore.subtrees import DEPTH, NUMBERS, Subtrees, compacted, free_rows
+from gpcore.subtrees import DEPTH, FIRST_CHILD, NUMBERS, Subtrees, compacted, free_rows
 from gpcore.trees import Forest, fetch_range
 
 UNLIMITED = 2**31 - 1
+_BINARY_WIDTH = FIRST_CHILD + 2
 
 
 class Origins(NamedTuple):
@@ -219,8 +220,14 @@ def _splice_pair(
     _fetch(table, parents, recipes.parents[min(child + 3, len(recipes.parents) - 1)])
     middle = copy_nodes(forest, first, forest, second, cuts, children, at)
     copy_nodes(forest, second, forest, first, others, children, middle)
-    own, other = _side(parents, first, paths[0]), _side(parents, second, paths[1])
-    return rebuild_both(table, own, other, cuts, _copy_at(children, at), _copy_at(children, middle))
+    own = _side(parents, first, known_width(paths[0], PATH_COLUMNS))
+    other = _side(parents, second, known_width(paths[1], PATH_COLUMNS))
+    copies = _copy_at(children, at), _copy_at(children, middle)
+    if table.rows.shape[1] == _BINARY_WIDTH:
+        # Binary trees have the longest paths, so the walk is compiled once more for their rows.
+        rows = known_width(table.rows, _BINARY_WIDTH)
+        return rebuild_both(Subtrees(rows, *table[1:]), own, other, cuts, *copies)
+    return rebuild_both(table, own, other, cuts, *copies)
 
 
 @kernel(inline=True)

@@ -5,6 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic, lower_builtin, type_callable
 
 
@@ -114,6 +115,18 @@ def on_stack(typing: Any, kind: Any, count: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(kind.dtype), count.literal_value)
 
     return types.CPointer(kind.dtype)(kind, count), build
+
+
+@intrinsic(prefer_literal=True)
+def known_width(typing: Any, array: Any, width: Any) -> Any:
+    """The same rows, which must have this constant width. LLVM can then unroll loops over one."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = context.make_array(array)(context, builder, values[0])
+        rows.shape = builder.insert_value(rows.shape, cgutils.intp_t(width.literal_value), 1)
+        return impl_ret_borrowed(context, builder, array, rows._getvalue())
+
+    return array(array, width), build
 
 
 def use_widest_vectors() -> None:
