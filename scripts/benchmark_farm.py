@@ -25,10 +25,10 @@ from farm.pool.workers import Workers
 TINY = 'problems = ["multiplexer-6"]\nevolution = { population = 20, generations = 3 }\n'
 LARGE = """
 problems = ["multiplexer-11"]
-seeds = 150
+seeds = 400
 evolution = { population = 4000, stop_when_solved = false }
 """
-GRID_RUNS, SAMPLES = 10_000, 10
+GRID_RUNS, SAMPLES, SCALING_ROUNDS = 10_000, 10, 3
 
 
 def command(folder: Path, experiment: str, *options: str, out: str = "") -> tuple[float, float]:
@@ -53,7 +53,12 @@ def start(folder: Path) -> None:
 
 def scaling(folder: Path) -> None:
     command(folder, LARGE, "--set", "seeds=1", "--workers", "0")
-    one, two = (command(folder, LARGE, "--workers", workers)[0] for workers in "12")
+    rounds = []
+    for _ in range(SCALING_ROUNDS):
+        rounds.append([command(folder, LARGE, "--workers", workers)[0] for workers in "12"])
+        print("a round: {:.1f} s and {:.1f} s".format(*rounds[-1]))
+    # Other work on a machine only ever slows a run.
+    one, two = map(min, zip(*rounds))
     print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast, start included")
 
 
