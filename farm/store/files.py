@@ -16,6 +16,10 @@ import pyarrow.fs
 from farm.errors import StorageError
 from gpcore.errors import InputError
 
+#: Files this large leave the system's cache once stored. The next then reuses their pages, where a
+#: grid would otherwise fill gigabytes of fresh ones.
+_UNCACHED_BYTES = 4 << 20
+
 TEMPORARY_FOLDER = "tmp"
 Location = str | PathLike[str]
 # A write takes moments, so a temporary file of this age was left by a process that was killed.
@@ -89,6 +93,8 @@ class Files:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
+                if len(data) >= _UNCACHED_BYTES and hasattr(os, "posix_fadvise"):
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             os.replace(temporary, target)
         except BaseException:
             Path(temporary).unlink(missing_ok=True)
