@@ -16,14 +16,13 @@ import pyarrow.fs
 from farm.errors import StorageError
 from gpcore.errors import InputError
 
-#: Files this large leave the system's cache once stored. The next then reuses their pages, where a
-#: grid would otherwise fill gigabytes of fresh ones.
-_UNCACHED_BYTES = 4 << 20
-
 TEMPORARY_FOLDER = "tmp"
 Location = str | PathLike[str]
 # A write takes moments, so a temporary file of this age was left by a process that was killed.
 _ABANDONED_SECONDS = 600
+#: Files this large leave the system's cache once stored. The next then reuses their pages, where a
+#: grid would otherwise fill gigabytes of fresh ones.
+_UNCACHED_BYTES = 4 << 20
 
 
 def temporary_path() -> str:
