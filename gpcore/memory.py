@@ -1,16 +1,10 @@
-"""Has glibc keep freed memory for later generations and runs, since fresh pages are slow."""
+"""Has glibc keep a large population's freed memory for reuse, since fresh pages are slow."""
 
 import ctypes
 import functools
 import platform
 
-import numpy as np
-
-# Freeing one large block teaches glibc to keep such blocks, and twice that size in all. Otherwise
-# it returns each generation's arrays to the system, and page faults take a tenth of a run.
-np.empty(31 << 20, np.uint8)
-
-#: From this many nodes on, a generation frees more than glibc can be taught to keep.
+#: From this many nodes on, a generation frees more than `population.py` teaches glibc to keep.
 MANY_NODES = 1 << 21
 _LARGEST_KEPT_BYTES, _KEPT_BYTES = 128 << 20, 1 << 30
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3

@@ -15,6 +15,10 @@ from gpcore.subtrees import DEPTH, Subtrees, compacted, intern_forest, new_subtr
 from gpcore.text import format_program, parse_program
 from gpcore.trees import Forest, Tree, measure_subtrees
 
+# Freeing one large block teaches glibc to keep such blocks, and twice that size in all. Otherwise
+# it returns each generation's arrays to the system, and page faults take a tenth of a run.
+np.empty(31 << 20, np.uint8)
+
 NO_FLAGS: Flags = frozen(np.empty(0, np.bool_))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+import gpcore.population
 from gpcore.memory import keep_memory_for
 
 def megabytes():
