@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import signal
 import sys
 from typing import Annotated
@@ -67,6 +68,8 @@ def _options(
 def main() -> None:
     """Exits with 2 for bad input, and with 1 for failed runs or damaged data."""
     collect_garbage_rarely()
+    # On import, NumPy and SciPy would each spin a thread on every core, which the workers need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
