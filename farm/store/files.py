@@ -116,6 +116,9 @@ class Files:
         base = f"{self.root}/{folder}".rstrip("/")
         with self._naming_failures("list", folder):
             selector = pyarrow.fs.FileSelector(base, allow_not_found=True, recursive=recursive)
+            # Arrow raises if another process makes the folder just after it has missed it.
+            with contextlib.suppress(FileNotFoundError):
+                return self.filesystem.get_file_info(selector)
             return self.filesystem.get_file_info(selector)
 
     def sizes(self, folder: str) -> dict[str, int]:
