@@ -12,6 +12,10 @@ class PluginError(InputError):
     """A user's operator, primitive or problem misbehaved."""
 
 
+class NoLength(TypeError):
+    """`len` of a named tuple would count its fields, and could pass for a count of its items."""
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     if not isinstance(name, str):

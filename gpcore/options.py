@@ -4,13 +4,16 @@ import contextlib
 import functools
 import inspect
 import json
+import math
+import types
 import typing
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pydantic
+from pydantic_core import to_jsonable_python
 
-from gpcore.errors import InputError, unknown
+from gpcore.errors import InputError, PluginError, unknown
 
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 _OPTIONAL_NUMBERS = (int | None, float | None)
@@ -28,6 +31,7 @@ class Settings(pydantic.BaseModel):
         frozen=True,
         extra="forbid",
         allow_inf_nan=False,
+        ser_json_inf_nan="constants",
         defer_build=True,
         arbitrary_types_allowed=True,
     )
@@ -75,15 +79,30 @@ def checking(where: str, model: type[Model], given: Mapping[str, Any]) -> Iterat
         raise InputError(f"{key}: {message[0].lower()}{message[1:]}{shown}") from None
 
 
+def option_hints(function: Callable[..., Any], names: Collection[str]) -> dict[str, Any]:
+    """The annotations of these parameters. The others may name what only a type checker imports."""
+    written = {name: hint for name, hint in function.__annotations__.items() if name in names}
+    annotated: Any = types.SimpleNamespace(__annotations__=written)
+    try:
+        scope = inspect.unwrap(function).__globals__
+        return typing.get_type_hints(annotated, scope, include_extras=True)
+    except NameError as error:
+        raise PluginError(
+            f"the options of {function.__name__} are checked against their annotations, but {error}"
+        ) from None
+
+
 @functools.cache
 def _options_model(function: Callable[..., Any], names: tuple[str, ...]) -> type[Settings]:
-    hints = typing.get_type_hints(function, include_extras=True)
+    hints = option_hints(function, names)
     fields: dict[str, Any] = {}
     for name in names:
         default = inspect.signature(function).parameters[name].default
         # An unannotated option has its default's type.
         kind = hints.get(name, type(default) if type(default) in (bool, int, float, str) else Any)
-        fields[name] = (kind, ... if default is inspect.Parameter.empty else default)
+        # By way of a factory, since pydantic would copy the default.
+        field = pydantic.Field(default_factory=functools.partial(lambda same: same, default))
+        fields[name] = (kind, ... if default is inspect.Parameter.empty else field)
     return pydantic.create_model("Options", __base__=Settings, **fields)
 
 
@@ -95,4 +114,52 @@ def resolve_options(
 ) -> dict[str, Any]:
     """A checked value for each of these parameters of the function, in order."""
     model = _options_model(function, tuple(parameter.name for parameter in parameters))
-    return dict(validate(where, model, given))
+    defaults = {parameter.name: parameter.default for parameter in parameters}
+    chosen = {
+        key: value
+        for key, value in given.items()
+        if key not in defaults or not _stands_for(value, defaults[key])
+    }
+    return dict(validate(where, model, chosen))
+
+
+def stored_options(
+    where: str, parameters: Sequence[inspect.Parameter], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The options as JSON holds them, from which `resolve_options` gives them back."""
+    defaults = {parameter.name: parameter.default for parameter in parameters}
+    stored = {key: _as_json(value) for key, value in options.items()}
+    for key, value in options.items():
+        if _is_opaque(value) and value is not defaults[key]:
+            raise InputError(
+                f"{where}.{key}: an option is made of numbers, text, lists and tables, so that a "
+                f"store can keep it; not {value!r:.80}"
+            )
+    return stored
+
+
+def _as_json(value: Any) -> Any:
+    def name_of(part: Any) -> str:
+        return f"<{getattr(part, '__name__', type(part).__name__)}>"
+
+    return to_jsonable_python(value, fallback=name_of)
+
+
+def _is_opaque(value: Any) -> bool:
+    """Whether JSON cannot hold the value, but only name it."""
+    try:
+        to_jsonable_python(value)
+    except ValueError:
+        return True
+    return False
+
+
+def _stands_for(value: Any, default: Any) -> bool:
+    """Whether the value is a default that JSON alters, such as a tuple, or what it makes of it."""
+    if default is inspect.Parameter.empty or default is None or isinstance(default, int | str):
+        return False
+    if isinstance(default, float) and math.isfinite(default):
+        return False
+    return value is default or (
+        not _is_opaque(value) and json.dumps(_as_json(value)) == json.dumps(_as_json(default))
+    )

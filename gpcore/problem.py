@@ -1,5 +1,6 @@
 """What evolution and the schema pass need of a problem."""
 
+import sys
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from gpcore.primitives import Language
 from gpcore.registry import declare
 from gpcore.schemata.rebuilding import rebuilt_programs
 from gpcore.trees import Tree
+
+_SCORED_TWICE = 5
 
 
 def problem(target: Any = None, /, *, examples: tuple[int, ...] = ()) -> Any:
@@ -87,6 +90,8 @@ class Problem:
     replaces_in_bulk: bool = False
     #: What the user should be told, such as which rows were left out.
     notes: tuple[str, ...] = ()
+    #: Whether `score` has been seen to give the same answers twice.
+    _repeats = False
 
     def score(self, tree: Tree) -> tuple[float, int]:
         """One program's error and hits."""
@@ -113,8 +118,20 @@ class Problem:
     def score_members(self, population: Population, members: Integers) -> Scores:
         """Score these programs, which all differ."""
         pairs = np.array([self._checked_score(population[index]) for index in members], np.float64)
+        if not self._repeats and len(members) > 1:
+            self._refuse_noise([population[index] for index in members[:_SCORED_TWICE]], pairs)
         errors, hits = pairs.reshape(len(members), 2).T
         return Scores(finite_or_infinite(errors), hits.astype(np.int32))
+
+    def _refuse_noise(self, trees: list[Tree], pairs: Floats) -> None:
+        again = [self._checked_score(tree) for tree in trees]
+        if not np.array_equal(again, pairs[: len(trees)], equal_nan=True):
+            raise PluginError(
+                f"{where_defined(self.score)}: score gave one program two different scores. Equal "
+                "programs are scored once, so draw any noise beforehand, from "
+                '`stream(seed, "cases")`'
+            )
+        object.__setattr__(self, "_repeats", True)  # A user's class may be a frozen dataclass.
 
     def _checked_score(self, tree: Tree) -> tuple[float, int]:
         try:
@@ -202,7 +219,9 @@ def _share_scores(
 
 def _comparable(result: object) -> str:
     """As text, in which NaN equals NaN."""
-    return repr(result.tolist() if isinstance(result, np.ndarray) else result)
+    # An array within a tuple would be rounded and cut short.
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return repr(result.tolist() if isinstance(result, np.ndarray) else result)
 
 
 def finite_or_infinite(errors: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The generation loop. A run is a pure function of its problem, settings, mix and seed."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from gpcore.recipes import joined
 from gpcore.settings import Evolution
 from gpcore.splice import splice
 from gpcore.text import parse_pattern
+from gpcore.trees import Tree
 
 #: Gives a generation that was made earlier, for a run that is resumed.
 History = Callable[[int], Population]
@@ -37,8 +38,7 @@ class Run:
     ) -> None:
         self.problem, self.settings, self.mix, self.seed = problem, settings, mix, seed
         self._history = history
-        modules = [parse_pattern(problem.language, text) for text in settings.modules]
-        self.grammar = grammar_of(problem.language, modules)
+        self.grammar = self._grammar_with(settings.modules)
         for text, depth in zip(settings.modules, self.grammar.module_depths):
             if depth > MAX_INITIAL_DEPTH:
                 raise InputError(
@@ -49,6 +49,11 @@ class Run:
         self._offspring = settings.offspring_counts()
         self._surveyors = [found for found in variation if found.definition.traits.get("survey")]
         self._surveys: dict[str, tuple[int, Grammar]] = {}
+
+    def _grammar_with(self, modules: Iterable[str | Tree]) -> Grammar:
+        language = self.problem.language
+        trees = [parse_pattern(language, m) if isinstance(m, str) else m for m in modules]
+        return grammar_of(language, trees)
 
     def __iter__(self) -> Iterator[Generation]:
         first = self.first()
@@ -63,9 +68,7 @@ class Run:
 
     def stops_at(self, generation: Generation) -> bool:
         """Whether the run ends here, however many generations are asked for."""
-        budget = self.settings.max_evaluations
-        spent = budget is not None and generation.evaluations >= budget
-        return spent or (self.settings.stop_when_solved and bool(generation.solved.any()))
+        return self.settings.stops_at(generation.evaluations, bool(generation.solved.any()))
 
     def first(self) -> Generation:
         """Generation 0, which does not depend on the mix."""
@@ -165,7 +168,7 @@ class Run:
                 scores = self.problem.evaluate(population)
             rng = stream(self.seed, "survey", surveyed)
             modules, spent = survey(self.problem, population, scores, rng, **operator.options)
-            self._surveys[operator.label] = surveyed, grammar_of(self.problem.language, modules)
+            self._surveys[operator.label] = surveyed, self._grammar_with(modules)
         return self._surveys[operator.label][1], spent if surveyed == number else 0
 
 

@@ -42,6 +42,11 @@ class Evolution(Settings):
             )
         return self
 
+    def stops_at(self, evaluations: int, solved: bool) -> bool:
+        """Whether a run ends with such a generation, however many more are asked for."""
+        spent = self.max_evaluations is not None and evaluations >= self.max_evaluations
+        return spent or (self.stop_when_solved and solved)
+
     def offspring_counts(self) -> tuple[int, int]:
         """How many pairs are crossed, and how many individuals mutate. The others are copied."""
         free = self.population - self.elitism

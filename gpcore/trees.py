@@ -8,6 +8,7 @@ from gpcore.arrays import Flags, Floats, Integers
 from gpcore.compiling.borrowing import read_only
 from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
+from gpcore.errors import NoLength
 
 
 class Tree(NamedTuple):
@@ -23,6 +24,9 @@ class Tree(NamedTuple):
     arities: Integers
     #: Which nodes are dead code; empty unless the operator asked for it.
     dead: Flags
+
+    def __len__(self) -> int:
+        raise NoLength("a tree has no len(); use size(tree)")
 
 
 class Forest(NamedTuple):

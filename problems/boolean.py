@@ -9,8 +9,10 @@ from pydantic import Field
 
 from gpcore.anatomy import Anatomy
 from gpcore.arrays import Array, Floats, Integers
+from gpcore.compiling.cache import is_builtin
 from gpcore.compiling.intrinsics import count_ones
-from gpcore.errors import InputError
+from gpcore.compiling.user_code import where_defined
+from gpcore.errors import InputError, PluginError
 from gpcore.population import Population
 from gpcore.primitives import Language, Primitive, Sibling
 from gpcore.problem import Problem, Scores, problem
@@ -69,6 +71,27 @@ def _count_true(
     record[0] += true
 
 
+def _bitwise(name: str) -> Primitive:
+    """The primitive of this name, unless one case's bits change what it gives for another."""
+    found = named_primitive(name)
+    compute = found.compute
+    if compute is None or is_builtin(compute):
+        return found
+    cases = [[case >> argument & 1 for argument in range(found.arity)] for case in range(16)]
+    words = [sum(bit << case for case, bit in enumerate(column)) for column in zip(*cases)]
+    try:
+        alone = sum((int(compute(*bits)) & 1) << case for case, bits in enumerate(cases))
+        together = int(compute(*words)) & 0xFFFF
+    except Exception:  # Evaluation names the line that raises.
+        return found
+    if together != alone:
+        raise PluginError(
+            f"{where_defined(compute)}: the primitive {name!r} gets 64 cases at once, as the bits "
+            "of an integer, so write it with &, |, ^ and ~, and not with if, and, or, not or =="
+        )
+    return found
+
+
 def _packed(bits: Array, padding: bool) -> Array:
     padded = np.concatenate((bits, np.full(-len(bits) % 64, padding)))
     return np.packbits(padded, bitorder="little").view("<u8")
@@ -101,7 +124,7 @@ class TruthTable(VectorProblem):
         # Spare bits repeat the first case, so two words differ only if a case does.
         rows = [_packed(column, column[0]) for column in (*columns.values(), every, ~every)]
         super().__init__(
-            Language([*map(named_primitive, functions), *terminals]),
+            Language([*map(_bitwise, functions), *terminals]),
             {terminal.name: row for row, terminal in enumerate(terminals)},
             np.stack(rows),
             np.stack((_packed(self._target, False), _packed(every, False))),

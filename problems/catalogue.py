@@ -8,10 +8,11 @@ from collections.abc import Mapping
 from typing import Any
 
 import problems
-from gpcore.compiling.user_code import where_defined
+from gpcore.compiling.user_code import generators_seeded, refuse_own_generators, where_defined
 from gpcore.errors import PluginError, unknown
 from gpcore.options import resolve_options
 from gpcore.problem import Problem
+from gpcore.randomness import stream
 from gpcore.registry import Definition, definitions
 
 # Importing a module registers its problems.
@@ -62,10 +63,20 @@ def problem_options(
 def make_problem(kind: str, seed: int = 0, **options: Any) -> Problem:
     """The problem with this name, on the cases of this seed."""
     definition, _ = find_problem(kind)
-    built = definition.function(seed, **problem_options(kind, options))
+    checked = problem_options(kind, options)
+    if definition.builtin:
+        return definition.function(seed, **checked)
+    refuse_own_generators(definition.function, '`stream(seed, "cases")`')
+    with generators_seeded(int(stream(seed, "problem").state[0]) >> 32):
+        built = definition.function(seed, **checked)
     if not isinstance(built, Problem) or not hasattr(built, "language"):
         raise PluginError(
             f"{where_defined(definition.function)}: {kind} must return a Problem that has a "
             "language"
+        )
+    if type(built).score is Problem.score and "score" not in vars(built):
+        raise PluginError(
+            f"{where_defined(definition.function)}: {type(built).__name__} must define "
+            "score(tree), which returns an error and a number of hits. Leave `evaluate` to gpfarm"
         )
     return built

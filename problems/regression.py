@@ -33,8 +33,6 @@ from problems.regression_tallies import (
 
 ErrorMeasure = Literal["sum-absolute", "mae", "mse", "rmse"]
 Precision = Literal["float64", "float32"]
-#: The most programs × cases whose errors are held at once, at 8 bytes each.
-MAX_CASE_ERRORS = 50_000_000
 
 
 class Line(NamedTuple):
@@ -77,8 +75,11 @@ class Regression(VectorProblem):
         for name in functions:
             if name not in arithmetic_functions():
                 raise unknown("function", name, arithmetic_functions())
-        if constants is not None and not constants[0] <= constants[1]:
-            raise InputError(f"constants is a range, lowest first, not {list(constants)}")
+        is_pair = np.shape(constants) == (2,)  # type: ignore[arg-type]
+        if constants is not None and not (is_pair and constants[0] <= constants[1]):
+            raise InputError(
+                f"constants is a range of two numbers, lowest first, not {constants!r:.80}"
+            )
         self.input_names, self.target_name = list(inputs), target_name
         self.error, self.precision = error, precision
         self.scaling, self.tolerance = scaling, tolerance
@@ -92,9 +93,11 @@ class Regression(VectorProblem):
         self._held_out = (
             np.zeros(shape, np.bool_) if held_out is None else np.asarray(held_out, np.bool_)
         )
-        if len(shape) != 1 or any(
-            column.shape != shape for column in (*self._columns, self._held_out)
-        ):
+        if len(shape) != 1:
+            raise InputError(f"a regression's target is one column, not of shape {shape}")
+        if self._held_out.shape != shape:
+            raise InputError("held_out is a mask: it needs one flag for each value of the target")
+        if any(column.shape != shape for column in self._columns):
             raise InputError(
                 "each input of a regression needs one value for each value of the target"
             )
@@ -177,26 +180,22 @@ class Regression(VectorProblem):
 
     def lines(self, population: Population) -> Line:
         """Each program's linear scaling, fitted on the training cases; 0 and 1 without scaling."""
-        roots, twins = np.unique(population.roots, return_inverse=True)
-        line = self._fit(self.sweep(population.subtrees, roots), len(roots))
+        roots, twins, line = self._distinct_lines(population)
         return Line(*(np.broadcast_to(values, len(roots))[twins] for values in line))
 
     def test_errors(self, population: Population) -> Floats | None:
         if self.test is None:
             return None
+        roots, twins, line = self._distinct_lines(population)
+        sweep = self.test.sweep(population.subtrees, roots)
+        return self.test._scores(sweep, len(roots), line).errors[twins]
+
+    def _distinct_lines(self, population: Population) -> tuple[Integers, Integers, Line]:
+        """The distinct programs' ids, each program's place among them, and their lines."""
         roots, twins = np.unique(population.roots, return_inverse=True)
-        line = self._fit(self.sweep(population.subtrees, roots), len(roots))
-        return self.test._scores(
-            self.test.sweep(population.subtrees, roots), len(roots), line
-        ).errors[twins]
+        return roots, twins, self._fit(self.sweep(population.subtrees, roots), len(roots))
 
     def case_errors(self, population: Population) -> Floats:
-        if len(population) * self.case_count > MAX_CASE_ERRORS:
-            raise InputError(
-                f"this selection needs the errors of {len(population):,} programs on each of "
-                f"{self.case_count:,} cases, past the limit of {MAX_CASE_ERRORS:,} in all; use "
-                "fewer rows, a smaller population, or tournament selection"
-            )
         intercepts, slopes = (np.reshape(values, (-1, 1)) for values in self.lines(population))
         errors = self.outputs(population).astype(np.float64, copy=False)
         with np.errstate(all="ignore"):

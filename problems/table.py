@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gpcore.arrays import Flags, Floats
+from gpcore.arrays import Flags, Floats, Integers
 from gpcore.errors import InputError
 from gpcore.problem import Problem, problem
 from gpcore.randomness import shuffle, stream
@@ -23,6 +23,10 @@ RELATIVE_TOLERANCE = 1e-6
 
 
 class TableRegression(Regression):
+    #: Places among the file's rows of data, from 0; for the test, in its own file if it has one.
+    training_rows: Integers
+    test_rows: Integers
+
     @property
     def columns_used(self) -> frozenset[str]:
         return frozenset((*self.input_names, self.target_name))
@@ -55,15 +59,17 @@ def table(
     path.numbers(target)
     notes: list[str] = []
     names = _input_names(path, target, inputs, exclude, notes)
-    columns = _complete_rows(path, [*names, target], notes, insist=inputs is not None)
-    rows = len(columns[target])
+    places = _complete_rows(path, [*names, target], notes, insist=inputs is not None)
+    columns, rows = _rows_of(path, [*names, target], places), len(places)
     if test is None:
         share = DEFAULT_HOLDOUT if holdout is None else holdout
         held_out = _hold_out(rows, share, seed if split_seed is None else split_seed)
     else:
         others = _complete_rows(test, list(columns), notes, insist=inputs is not None)
-        columns = {name: np.concatenate((columns[name], others[name])) for name in columns}
-        held_out = np.arange(len(columns[target])) >= rows
+        tested = _rows_of(test, columns, others)
+        columns = {name: np.concatenate((columns[name], tested[name])) for name in columns}
+        places = np.concatenate((places, others))
+        held_out = np.arange(len(places)) >= rows
     targets = columns.pop(target)
     training = targets[~held_out]
     if len(training) < 3:
@@ -82,6 +88,12 @@ def table(
         held_out=held_out,
         target_name=target,
     )
+    built.training_rows, built.test_rows = places[~held_out], places[held_out]
+    if precision == "float32" and (blurred := _blurred({**columns, target: targets})):
+        notes.append(
+            f"{path.name}: float32 cannot tell apart the values of {_listed(blurred)}; shift or "
+            "scale them, or use float64"
+        )
     summary = (
         f"{path.name}: {target!r} from {_listed(names)}; {len(training):,} rows train and "
         f"{np.count_nonzero(held_out):,} test"
@@ -129,14 +141,12 @@ def _input_names(
     return [name for name in filled if filled[name]]
 
 
-def _complete_rows(
-    data: Dataset, names: Sequence[str], notes: list[str], insist: bool
-) -> dict[str, Floats]:
-    """These columns, the last being the target, without the rows where any of them is missing."""
+def _complete_rows(data: Dataset, names: Sequence[str], notes: list[str], insist: bool) -> Integers:
+    """The rows that miss none of these columns, of which the last is the target."""
     columns = {name: data.numbers(name) for name in names}
     gaps = {name: count for name in names if (count := int(np.isnan(columns[name]).sum()))}
     if not gaps:
-        return columns
+        return np.arange(len(columns[names[-1]]))
     complete = ~functools.reduce(np.logical_or, (np.isnan(columns[name]) for name in gaps))
     kept, labelled = np.count_nonzero(complete), len(complete) - gaps.get(names[-1], 0)
     loss = f"{len(complete) - kept:,} of {len(complete):,} rows"
@@ -146,7 +156,22 @@ def _complete_rows(
             "list columns in exclude, or name the inputs to accept the loss"
         )
     notes.append(f"{data.name}: {loss} left out for a missing cell, in {_worst_first(gaps)}")
-    return {name: column[complete] for name, column in columns.items()}
+    return np.flatnonzero(complete)
+
+
+def _rows_of(data: Dataset, names: Collection[str], places: Integers) -> dict[str, Floats]:
+    """These rows of these columns; of a whole table, with no copy."""
+    columns = {name: data.numbers(name) for name in names}
+    return {name: c if len(c) == len(places) else c[places] for name, c in columns.items()}
+
+
+def _blurred(columns: Mapping[str, Floats]) -> list[str]:
+    """The columns that float32 rounds by more than a thousandth of their range."""
+    return [
+        name
+        for name, column in columns.items()
+        if 0 < np.ptp(column) < 1000 * np.abs(column - column.astype(np.float32)).max()
+    ]
 
 
 def _hold_out(rows: int, share: float, seed: int) -> Flags:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from farm.cli.options import Json, Mixes, PassId, Problems, Results, Seeds, Variants
-from farm.cli.output import print_json
+from farm.cli.output import print_json, warn_of_unfinished
 
 
 def export(
@@ -32,14 +32,14 @@ def export(
     from farm.store.export import export as export_table
     from farm.store.store import Store
 
-    filters = {
-        "problem": problem,
-        "variant": variant,
-        "mix": mix,
-        "seed": seed,
-        "generation": generation,
-    }
-    rows = export_table(Store(results), table, out, schema_pass=schema_pass, **filters)
+    store, filters = (
+        Store(results),
+        {"problem": problem, "variant": variant, "mix": mix, "seed": seed},
+    )
+    rows = export_table(
+        store, table, out, schema_pass=schema_pass, generation=generation, **filters
+    )
+    warn_of_unfinished(store.unfinished(**filters))
     if as_json:
         print_json({"rows": rows, "file": str(out)})
     else:

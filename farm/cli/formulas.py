@@ -1,5 +1,6 @@
 """`gpfarm formula` and `gpfarm predict`."""
 
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from farm.cli.options import Json, Mixes, Plugins, Problems, Results, Seeds, Variants
-from farm.cli.output import print_json, spell
+from farm.cli.output import print_json, spell, warn_of_unfinished
 from gpcore.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,6 +19,13 @@ Program = Annotated[
     str | None,
     Option(metavar="TEXT", help="Such as '(* x y)', in place of the best by training error."),
 ]
+
+#: How advice on reading a file names a key of an experiment.
+_READING_KEY = re.compile(r"(?<=set )(separator|decimal|skip_rows|encoding)\b(?: =)?|(encoding) =")
+
+
+def _as_option(key: re.Match[str]) -> str:
+    return "--" + (key[1] or key[2]).replace("_", "-")
 
 
 class Notation(StrEnum):
@@ -38,6 +46,16 @@ def _described(found: "Formula") -> dict[str, Any]:
         "intercept": found.intercept,
         "slope": found.slope,
     }
+
+
+def _stored(results: str, program: str | None, filters: dict[str, Any]) -> "Formula":
+    from farm.formulas import finding
+    from farm.store.store import Store
+
+    store = Store(results)
+    found = finding.formula(store, program, **filters)
+    warn_of_unfinished(store.unfinished(**filters))
+    return found
 
 
 def _origin(found: "Formula") -> str:
@@ -66,18 +84,19 @@ def formula(
     as_json: Json = False,
 ) -> None:
     """Print a regression's best formula as infix, LaTeX or NumPy source."""
-    from farm.formulas import finding
-    from farm.store.store import Store
+    from farm.experiment.plugins import load_plugins
 
-    store = Store(results, plugins or ())
-    found = finding.formula(store, program, problem=problem, variant=variant, mix=mix, seed=seed)
+    load_plugins(plugins or ())
+    filters = {"problem": problem, "variant": variant, "mix": mix, "seed": seed}
+    found = _stored(results, program, filters)
     forms = {"infix": found.infix(digits), "latex": found.latex(digits), "numpy": found.numpy()}
     if as_json:
         print_json({**_described(found), **forms, "definitions": found.definitions()})
     elif notation:
         print(forms[notation].rstrip("\n"))
     else:
-        print(f"{_origin(found)}\n\n{found.problem.target_name} = {forms['infix']}")
+        rounding = "" if digits is None else ", before rounding"
+        print(f"{_origin(found)}{rounding}\n\n{found.problem.target_name} = {forms['infix']}")
         for definition in found.definitions():
             print(f"  where {definition}")
 
@@ -109,27 +128,30 @@ def predict(
 ) -> None:
     """Apply a regression's best formula, or a typed one, to a new table."""
     from farm.experiment.plugins import load_plugins
-    from farm.formulas import finding, predicting
+    from farm.formulas import predicting
 
     load_plugins(plugins or ())
     filters = {"problem": problem, "variant": variant, "mix": mix, "seed": seed}
     found: Formula | str
     if len(paths) == 2:
-        found = finding.formula(paths[0], program, **filters)
+        found = _stored(paths[0], program, filters)
         print(_origin(found), file=sys.stderr)
     elif len(paths) == 1 and program is not None and not any(filters.values()):
         found = program
     else:
         raise InputError("give a store and a table's file, or a table's file and --program")
-    table = predicting.predict(
-        found,
-        paths[-1],
-        out,
-        separator="\t" if separator == r"\t" else separator,
-        decimal=decimal,
-        skip_rows=skip_rows,
-        encoding=encoding,
-    )
+    try:
+        table = predicting.predict(
+            found,
+            paths[-1],
+            out,
+            separator="\t" if separator == r"\t" else separator,
+            decimal=decimal,
+            skip_rows=skip_rows,
+            encoding=encoding,
+        )
+    except InputError as error:
+        raise InputError(_READING_KEY.sub(_as_option, str(error))) from None
     predictions = table.columns[-1]
     if as_json:
         result = {"program": found} if isinstance(found, str) else _described(found)

@@ -54,6 +54,11 @@ def spell(value: Any) -> str:
     )
 
 
+def warn_of_unfinished(count: int) -> None:
+    if count:
+        print(f"Note: {count:,} run(s) are unfinished; `gpfarm status` says why.", file=sys.stderr)
+
+
 @contextlib.contextmanager
 def resumable() -> Iterator[None]:
     """Around work that Ctrl-C or SIGTERM may stop."""

@@ -1,1 +1,1 @@
-"""Tables of the user's data, from and to files."""
+"""Reads tables of the user's data."""

@@ -32,16 +32,21 @@ def read_cells(
     separator: str | None = None,
     skip_rows: int = 0,
     encoding: str = "utf-8",
-    keep_empty_rows: bool = False,
+    every_row: bool = False,
 ) -> pa.Table:
-    """The file's cells, without blank lines. Those of a text file stay text."""
+    """The file's cells, without blank lines. Those of a text file stay text.
+
+    `every_row` keeps rows of empty cells and of totals, where they cannot pass for cases.
+    """
     try:
         if path.suffix.lower() in _OTHER_FORMATS:
             raise InputError("this format is not read; save the table as CSV, TSV or Parquet")
         if path.suffix.lower() in PARQUET_SUFFIXES:
             cells = _read_parquet(path)
         else:
-            cells = _under_header(_read_text(path, separator, skip_rows, encoding), keep_empty_rows)
+            cells = _under_header(_read_text(path, separator, skip_rows, encoding), every_row)
+        if not every_row:
+            _refuse_summary(cells)
         return _checked(cells)
     except UnicodeError:
         raise InputError(
@@ -181,12 +186,13 @@ def _checked(cells: pa.Table) -> pa.Table:
                 f"{cells.column_names[0]!r:.60}. Name it. {_TITLE_ADVICE}"
             )
         headers[0] = ROW_LABELS[0]
-    _refuse_summary(cells)
     kept = [index for index, header in enumerate(headers) if header]
     cells = cells.rename_columns(headers).select(kept)
     for header, count in Counter(cells.column_names).items():
         if count > 1:
-            raise InputError(f"{count} columns are named {header!r}; give each its own name")
+            raise InputError(
+                f"{count} columns are named {header!r}; the first line must give each its own name"
+            )
     return cells
 
 
@@ -197,5 +203,6 @@ def _refuse_summary(cells: pa.Table) -> None:
             labels = pc.filter(column[-3:], pc.match_substring_regex(column[-3:], _SUMMARY))
             if len(labels) and pc.sum(pc.equal(column, labels[0])).as_py() == 1:
                 raise InputError(
-                    f"the row {labels[0].as_py()!r} at its end sums up the others; delete it"
+                    f"the row {labels[0].as_py()!r} at its end seems to sum up the others; delete "
+                    "it, or rename it if it is a case"
                 )

@@ -88,8 +88,8 @@ def _advice(cell: str, decimal: str) -> str:
     other, name = (",", "comma") if decimal == "." else (".", "point")
     if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}[{other}]\d{{3}}", cell):
         return (
-            f', whose {name} may mark decimals or thousands; set decimal = "{other}", or save the '
-            "file without thousands separators"
+            f", whose {name} may mark decimals or thousands. If thousands, save the file without "
+            f'them; if decimals, set decimal = "{other}"'
         )
     if re.fullmatch(rf"[-+]?(?:\d|{_SPACERS}|[{decimal}])*[{other}]\d+(?:e[-+]?\d+)?", cell):
         return f', which has a decimal {name}; set decimal = "{other}"'

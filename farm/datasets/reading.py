@@ -1,5 +1,6 @@
 """Reads a CSV, TSV or Parquet file, or a table in memory, as a dataset."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ def in_arrow(name: str, columns: Any) -> Any:
     try:
         return pa.table(columns)
     except (pa.ArrowException, TypeError, ValueError) as fault:
+        if isinstance(columns, Mapping) or hasattr(columns, "columns"):
+            raise InputError(f"{name}: {'; '.join(map(str, fault.args))}") from None
         raise InputError(f"{name} is neither a file's path nor a table: {fault}") from None
 
 

@@ -91,7 +91,8 @@ class Cell(Settings):
                         label: round(weight / total, 12) for label, weight in self.weights.items()
                     },
                     "operator": self.operators,
-                    "plug-in": {**self.spec.plugins, **self.operator_plugins},
+                    "plug-in": self.spec.plugins,
+                    "operator's plug-in": self.operator_plugins,
                     "problem.primitives": [primitive.symbol for primitive in self.primitives],
                 }
             )

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from farm.experiment.cell import Cell, PlannedCell, StoredPrimitive
+from farm.experiment.fingerprints import fingerprints
 from farm.experiment.loading import LoadedExperiment
 from farm.experiment.model import Experiment, SchemataSettings
 from farm.experiment.modules import modules_from
 from farm.experiment.patterns import fitting_patterns
-from farm.experiment.plugins import fingerprints, load_plugins
+from farm.experiment.plugins import load_plugins
 from farm.experiment.problems import ResolvedProblem, resolve_problem
 from gpcore.errors import InputError
 from gpcore.mix import make_mix
 from gpcore.operators.catalogue import make_operator
-from gpcore.options import validate, validate_keys
+from gpcore.operators.operator import Operator, option_parameters
+from gpcore.options import stored_options, validate, validate_keys
+from gpcore.registry import OPERATOR_KINDS, definitions, lookup
 from gpcore.run import Run
 from gpcore.settings import Evolution
 from problems.dataset import Dataset
@@ -115,6 +116,10 @@ def _cells(
     )
     for name, table in experiment.operator.items():
         make_operator(name, settings, table)
+    known = {*experiment.operator, *(found.name for found in definitions(*OPERATOR_KINDS))}
+    if settings.selection not in known:
+        # Refused here, since it is no fault of a mix.
+        lookup(settings.selection, "selection")
     for name, weights in experiment.mixes.items():
         try:
             mix = make_mix(weights, settings, experiment.operator)
@@ -129,13 +134,16 @@ def _cells(
             spec=resolved.spec,
             evolution=settings,
             weights={operator: weight for operator, weight in weights.items() if weight},
-            operators={
-                op.label: {"kind": op.definition.name, **to_jsonable_python(op.options)}
-                for op in operators
-            },
+            operators={operator.label: _operator_table(operator) for operator in operators},
             operator_plugins=fingerprints(operator.definition for operator in operators),
             primitives=primitives,
         )
+
+
+def _operator_table(operator: Operator) -> dict[str, Any]:
+    parameters = option_parameters(operator.definition)
+    options = stored_options(f"operator.{operator.label}", parameters, operator.options)
+    return {"kind": operator.definition.name, **options}
 
 
 def _check_labels(experiment: Experiment) -> None:
@@ -175,7 +183,13 @@ def _seeds(given: Any) -> Sequence[int]:
 
 def _variants(experiment: Experiment) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each point of the sweep, and its name."""
-    validate_keys("sweep", experiment.sweep, Evolution.model_fields)
+    try:
+        validate_keys("sweep", experiment.sweep, Evolution.model_fields)
+    except InputError as error:
+        raise InputError(
+            f"{str(error).rstrip('.')}\nOnly [evolution] is swept. To vary an option, give each "
+            "value an [operator.LABEL] or [problem.LABEL] of its own, with the same `kind`"
+        ) from None
     count = len(experiment.problems) * len(experiment.mixes)
     for key, values in experiment.sweep.items():
         if not values:

@@ -50,9 +50,30 @@ class Experiment(Settings):
     if not TYPE_CHECKING:  # Type checkers derive a better signature from the fields.
 
         def __init__(self, /, **given: Any) -> None:
+            given = {key: _plain(value, key == "problem") for key, value in given.items()}
             _refuse_misplaced_keys(given)
             with checking("", Experiment, given):
                 super().__init__(**given)
+
+
+def _plain(value: Any, is_problems: bool = False) -> Any:
+    """With Python's numbers and lists in place of NumPy's, but in a problem's columns of data."""
+    if is_problems and isinstance(value, Mapping):
+        return {label: _plain_problem(table) for label, table in value.items()}
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return value.tolist() if hasattr(type(value), "tolist") else value
+
+
+def _plain_problem(table: Any) -> Any:
+    if not isinstance(table, Mapping):
+        return table
+    return {
+        key: value if isinstance(value, Mapping) and key != "evolution" else _plain(value)
+        for key, value in table.items()
+    }
 
 
 def _refuse_misplaced_keys(document: Mapping[str, Any]) -> None:

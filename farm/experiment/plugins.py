@@ -1,20 +1,19 @@
-"""Users' code: loading plug-in files, fingerprinting it, and packing it for workers."""
+"""Users' code: loading plug-in files, and packing it for workers."""
 
 import hashlib
-import inspect
 import linecache
 import sys
 import traceback
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 # The built-in names must be known first, so that a plug-in cannot take one.
 import gpcore.operators.catalogue  # noqa: F401
 import problems.catalogue  # noqa: F401
+from gpcore.compiling.user_code import generators_seeded
 from gpcore.errors import InputError, PluginError
 from gpcore.registry import Definition, definitions, register
 
@@ -31,8 +30,12 @@ class Plugin:
         return Path(self.path).name
 
     @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source.encode()).hexdigest()
+
+    @property
     def module(self) -> str:
-        return f"gpfarm_plugin_{_digest(self.source)[:16]}"
+        return f"gpfarm_plugin_{self.digest[:16]}"
 
 
 _loaded: dict[str, tuple[Plugin, list[Definition]]] = {}
@@ -64,7 +67,9 @@ def _load(plugin: Plugin) -> list[Definition]:
         module = sys.modules[plugin.module] = types.ModuleType(plugin.module)
         module.__file__ = plugin.path
         try:
-            exec(compile(plugin.source, plugin.path, "exec"), module.__dict__)
+            # Every worker runs the file anew, and must draw the same data.
+            with generators_seeded(0):
+                exec(compile(plugin.source, plugin.path, "exec"), module.__dict__)
         except (Exception, SystemExit) as error:
             raise PluginError(
                 f"the plug-in {plugin.name} failed to load:\n{users_lines(error, plugin.path)}"
@@ -94,44 +99,10 @@ def users_lines(error: BaseException, path: str) -> str:
     return "".join(traceback.format_list(frames) + traceback.format_exception_only(error)).rstrip()
 
 
-def fingerprints(used: Iterable[Definition]) -> dict[str, str]:
-    """A digest for each plug-in file, or function of a script or notebook, that these come from."""
-    found = {}
-    for definition in used:
-        if definition.function.__module__ in _loaded:
-            plugin, _ = _loaded[definition.function.__module__]
-            found[plugin.name] = _digest(plugin.source)
-        elif not definition.builtin:
-            found[f"{definition.kind} {definition.name}"] = _digest(
-                _sources(definition.function, set())
-            )
-    return found
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
-def _sources(function: Callable[..., Any], seen: set[object]) -> str:
-    """A function's text, with that of its module's helpers and the plain values that it uses."""
-    seen.add(function)
-    try:
-        text = inspect.getsource(function)
-    except OSError:  # Typed at a bare prompt.
-        text = function.__code__.co_code.hex() + repr(
-            [c for c in function.__code__.co_consts if not inspect.iscode(c)]
-        )
-    context = inspect.getclosurevars(function)
-    for name, value in sorted({**context.globals, **context.nonlocals}.items()):
-        value = getattr(value, "py_func", value)
-        if isinstance(value, int | float | str):
-            text += f"{name} = {value!r}\n"
-        elif getattr(value, "__module__", None) == function.__module__:
-            members = vars(value).values() if inspect.isclass(value) else [value]
-            text += "".join(
-                _sources(f, seen) for f in members if inspect.isfunction(f) and f not in seen
-            )
-    return text
+def plugin_of(definition: Definition) -> Plugin | None:
+    """The file that made a definition, if one did."""
+    module = definition.function.__module__
+    return _loaded[module][0] if module in _loaded else None
 
 
 @dataclass(frozen=True)
@@ -143,17 +114,10 @@ class UserCode:
     loose: tuple[Definition, ...] = ()
 
     @classmethod
-    def behind(cls, digests: Iterable[str]) -> "UserCode":
-        """The loaded code that has these fingerprints."""
-        wanted = set(digests)
-        used = [
-            found for found in definitions() if wanted.intersection(fingerprints([found]).values())
-        ]
-        modules = dict.fromkeys(found.function.__module__ for found in used)
-        plugins = tuple(_loaded[module][0] for module in modules if module in _loaded)
-        return cls(
-            plugins, tuple(found for found in used if found.function.__module__ not in _loaded)
-        )
+    def of(cls, used: Iterable[Definition]) -> "UserCode":
+        origins = {found: plugin_of(found) for found in used}
+        plugins = tuple(dict.fromkeys(filter(None, origins.values())))
+        return cls(plugins, tuple(found for found, plugin in origins.items() if not plugin))
 
     def install(self) -> None:
         for plugin in self.plugins:

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic_core import to_jsonable_python
 
 from farm.datasets.reading import dataset_of, in_arrow, read_dataset
-from farm.experiment.cell import ProblemSpec
+from farm.experiment.cell import Cell, ProblemSpec
+from farm.experiment.fingerprints import fingerprints
 from farm.experiment.model import refuse_top_key
-from farm.experiment.plugins import fingerprints, users_lines
+from farm.experiment.plugins import users_lines
 from gpcore.errors import InputError, PluginError
-from gpcore.options import validate_keys
+from gpcore.options import option_hints, stored_options, validate_keys
+from gpcore.primitives import Language
 from gpcore.problem import Problem
 from gpcore.registry import Definition, definitions
 from gpcore.settings import Evolution
@@ -48,9 +49,10 @@ def resolve_problem(
             raise
         advice = f'For a table of data, add kind = "table" to [problem.{label}]'
         raise InputError(f"{error}. {advice}") from None
-    names = [parameter.name for parameter in option_parameters(definition)]
+    parameters = option_parameters(definition)
+    names = [parameter.name for parameter in parameters]
     _refuse_misplaced_keys(label, [key for key in given if key not in names])
-    if file_options := _dataset_options(definition):
+    if file_options := _dataset_options(definition, names):
         validate_keys(f"problem.{label}", given, [*names, *_READING_KEYS])
         reading = {key: given.pop(key) for key in _READING_KEYS if key in given}
         for key, value in reading.items():
@@ -72,7 +74,8 @@ def resolve_problem(
             datasets[digest := dataset_digest(value)] = value
             options[key] = {"dataset": digest}
     plugins = fingerprints(_definitions_of(definition, built))
-    spec = ProblemSpec(kind=kind, options=to_jsonable_python(options), plugins=plugins)
+    stored = stored_options(f"problem.{label}", parameters, options)
+    spec = ProblemSpec(kind=kind, options=stored, plugins=plugins)
     return ResolvedProblem(spec, datasets, built)
 
 
@@ -95,19 +98,21 @@ def _dataset(where: str, given: Any, folder: Path, reading: Mapping[str, Any]) -
     return dataset_of(where, in_arrow(where, given), reading.get("decimal", "."))
 
 
-def build_problem(spec: ProblemSpec, seed: int, datasets: Mapping[str, Dataset]) -> Problem:
-    """The problem of a cell. Users' code must be loaded, and be what the runs were made with."""
-    for name, digest in spec.plugins.items():
-        loaded = fingerprints(definitions("problem", "primitive"))
-        if digest not in loaded.values():
-            state = (
-                "has changed since" if name in loaded else "is not loaded: name it with --plugin"
-            )
-            raise PluginError(
-                f"the problem {spec.kind!r} was run with the plug-in {name}, which {state}"
-            )
+def build_problem(cell: Cell, seed: int, datasets: Mapping[str, Dataset]) -> Problem:
+    """The problem of a cell, whose code must have been found by `code_behind`."""
+    spec = cell.spec
     tables = {key: datasets[digest] for key, digest in spec.dataset_digests().items()}
-    return _build(find_problem(spec.kind)[0], spec.kind, seed, {**spec.options, **tables})
+    built = _build(find_problem(spec.kind)[0], spec.kind, seed, {**spec.options, **tables})
+    if _shapes(built.language) != _shapes(cell.language):
+        raise PluginError(
+            f"the problem {spec.kind!r} has other primitives for seed {seed} than the store has "
+            "for it. They and their order may not depend on the seed, or on the order of a set"
+        )
+    return built
+
+
+def _shapes(language: Language) -> list[tuple[str, int]]:
+    return [(primitive.name, primitive.arity) for primitive in language.primitives]
 
 
 def _build(definition: Definition, kind: str, seed: int, options: Mapping[str, Any]) -> Problem:
@@ -129,8 +134,8 @@ def _definitions_of(definition: Definition, built: Problem) -> list[Definition]:
     return [definition, *used]
 
 
-def _dataset_options(definition: Definition) -> list[str]:
-    hints = typing.get_type_hints(definition.function)
+def _dataset_options(definition: Definition, names: list[str]) -> list[str]:
+    hints = option_hints(definition.function, names)
     return [
         name for name, hint in hints.items() if hint is Dataset or Dataset in typing.get_args(hint)
     ]

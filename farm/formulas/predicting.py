@@ -1,5 +1,6 @@
 """Applies a formula to a table."""
 
+import os
 import sys
 from collections.abc import Mapping
 from os import PathLike
@@ -15,12 +16,13 @@ from farm.datasets.cells import read_cells
 from farm.datasets.reading import dataset_of, in_arrow
 from farm.formulas.finding import typed_formula
 from farm.formulas.formula import Formula
+from farm.store.layout import MARKER
 from farm.table_files import spreadsheet_safe, write_table_file
 from gpcore.errors import InputError
 from problems.dataset import Dataset
 
-#: Cells that would not survive as float64: codes such as 007, long numbers, and truth values.
-_NOT_QUANTITIES = r"(?i)^\s*(?:0\d|\d{16,}\s*$|true|false)"
+#: Cells that would not survive as float64: codes such as 007, +44 or 1E5, long numbers, truths.
+_NOT_QUANTITIES = r"(?i)^\s*(?:0\d|\+|(?:\d+e\d+|\d{16,})\s*$|true|false)"
 
 
 def predict(
@@ -42,7 +44,7 @@ def predict(
     if isinstance(data, str | PathLike):
         path = Path(data).expanduser()
         cells = read_cells(
-            path, separator=separator, skip_rows=skip_rows, encoding=encoding, keep_empty_rows=True
+            path, separator=separator, skip_rows=skip_rows, encoding=encoding, every_row=True
         )
         if target and target.exists() and target.samefile(path):
             raise InputError(f"{out} is the table being read; write the predictions elsewhere")
@@ -52,10 +54,13 @@ def predict(
         cells = in_arrow(name, data.columns if isinstance(data, Dataset) else data)
     dataset = dataset_of(name, cells, decimal)
     if isinstance(formula, str):
+        if os.path.exists(os.path.join(formula, MARKER)):
+            raise InputError(f"{formula} is a store; pass gpfarm.formula({formula!r}) instead")
         formula = typed_formula(formula, dataset)
     predictions = formula.values(dataset, cells.num_rows)
     columns = {
-        header: _typed(cells[header], dataset.columns.get(header)) for header in cells.column_names
+        header: _typed(cells[header], dataset.columns.get(header), header in formula.columns)
+        for header in cells.column_names
     }
     header = "prediction"
     while header in columns:
@@ -81,7 +86,7 @@ def _with_nulls(numbers: ArrayLike) -> pa.Array:
     return pa.array(numbers, mask=np.isnan(numbers))
 
 
-def _typed(cells: pa.ChunkedArray, numbers: ArrayLike | None) -> pa.ChunkedArray:
+def _typed(cells: pa.ChunkedArray, numbers: ArrayLike | None, is_read: bool) -> pa.ChunkedArray:
     """A column for the output: numbers where text spelled them, and all other text plain."""
     kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
@@ -89,4 +94,12 @@ def _typed(cells: pa.ChunkedArray, numbers: ArrayLike | None) -> pa.ChunkedArray
     text = cells.cast(pa.large_string())
     if numbers is None or pc.any(pc.match_substring_regex(text, _NOT_QUANTITIES)).as_py():
         return text
-    return _with_nulls(numbers)
+    # Labels such as 1.1 and 1.10, or none and -, must not become one.
+    typed = _with_nulls(numbers)
+    return typed if is_read or pc.count_distinct(typed) == _spellings(text, typed) else text
+
+
+def _spellings(text: pa.ChunkedArray, typed: pa.Array) -> pa.Scalar:
+    """How many ways the numbers are written; with no number, how many cells are."""
+    cells = text if typed.null_count == len(typed) else text.filter(typed.is_valid())
+    return pc.count_distinct(pc.utf8_trim_whitespace(cells))

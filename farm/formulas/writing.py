@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from farm.formulas.spellings import ATOM, PRODUCT, SIGNED, SPELLINGS, Form
+from farm.latex import latex_text
 from gpcore.errors import InputError
 from gpcore.primitives import Primitive
 from gpcore.trees import Tree
@@ -13,17 +14,6 @@ from problems.regression import Regression
 
 MAX_NODES = 100_000
 _INFIX_FUNCTIONS = {*SPELLINGS, "pdiv", "pinv", "plog"}
-_LATEX_ESCAPES = str.maketrans(
-    {mark: "\\" + mark for mark in "#$%&_{}"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-    }
-)
 
 
 class Piece(NamedTuple):
@@ -135,7 +125,7 @@ class Latex(Notation):
         if re.fullmatch("[A-Za-z]", name):
             return name
         printable = "".join(letter if letter.isprintable() else " " for letter in name)
-        return rf"\text{{{printable.translate(_LATEX_ESCAPES)}}}"
+        return rf"\text{{{latex_text(printable)}}}"
 
     def number(self, value: float) -> Piece:
         plain = super().number(value)
@@ -174,7 +164,9 @@ class NumpySource(Notation):
             ),
             'with np.errstate(all="ignore"):',
             *(f"    {step}" for step in self._steps),
-            f"return np.where({missing}, np.nan, y)" if columns else "return y",
+            f"return np.where({missing}, np.nan, y)"
+            if columns
+            else "return np.full(len(table[next(iter(table))]), y)",
         ]
         predict = "\n    ".join([f"def predict(table{', functions' * bool(own)}):", *body])
         helpers = _distinct(spelling.helper for spelling in self.spellings)

@@ -11,10 +11,11 @@ from farm.report.spelling import counted, listed
 from farm.statistics import CONFIDENCE
 from farm.statistics.comparing import chance_of_lower, holm, paired_permutation, pooled_ranks
 from farm.statistics.effort import effort_ratio
-from gpcore.arrays import Floats
+from gpcore.arrays import Floats, Integers
 from gpcore.quartiles import quartiles
 
 _LEVEL = round(1 - CONFIDENCE, 9)
+_ROUNDING = 1e-12
 #: What a verdict means, by whether it rests on errors.
 _CLAIMS = {
     ("better", False): "solves it sooner or more often",
@@ -58,6 +59,18 @@ def _errors_decide(costs: Sequence[Floats], errors: Sequence[Floats], tests: int
     return not np.isfinite(costs).any() or (_too_few(by_cost, tests) and by_error > by_cost)
 
 
+def _paired_errors(
+    entrant: Entrant, our_runs: Integers, baseline: Entrant, their_runs: Integers
+) -> tuple[Floats, Floats]:
+    """The best errors, made equal where only rounding parts them, as it does two exact fits."""
+    ours, theirs = entrant.best_errors[our_runs], baseline.best_errors[their_runs]
+    # Both runs of a pair begin with the same generation, whose error gives the scale.
+    first = np.array([baseline.courses[run].history.best_error[0] for run in their_runs])
+    tied = np.isclose(ours, theirs, rtol=0, atol=_ROUNDING * np.nan_to_num(first, posinf=0))
+    lower = np.minimum(ours, theirs)
+    return np.where(tied, lower, ours), np.where(tied, lower, theirs)
+
+
 def _compared(contest: Contest, entrant: Entrant, baseline: Entrant) -> Comparison | None:
     common, our_runs, their_runs = np.intersect1d(
         entrant.seeds, baseline.seeds, return_indices=True
@@ -67,7 +80,7 @@ def _compared(contest: Contest, entrant: Entrant, baseline: Entrant) -> Comparis
     # A stream of its own, so that no figure depends on what else is in the report.
     rng = np.random.default_rng(0)
     costs = entrant.costs[our_runs], baseline.costs[their_runs]
-    errors = entrant.best_errors[our_runs], baseline.best_errors[their_runs]
+    errors = _paired_errors(entrant, our_runs, baseline, their_runs)
     by_error = _errors_decide(costs, errors, len(contest.entrants) - 1)
     if by_error:
         ours, theirs = pooled_ranks(*errors)

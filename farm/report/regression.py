@@ -51,11 +51,13 @@ class Regressions:
         self._available, self._fault = False, ""
         # Every regression has numbers. A report of other problems need not wait for Numba.
         if any(not primitive.name for primitive in run.cell.primitives):
+            from farm.experiment.fingerprints import code_behind
             from farm.store.cases import stored_datasets
             from problems.regression import Regression
 
             self._datasets = stored_datasets(store.files, [run.cell])
             try:
+                code_behind([run.cell], operators=False)
                 self._available = isinstance(self._problem(run.seed), Regression)
             except InputError as error:
                 self._fault = str(error)

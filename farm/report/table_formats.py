@@ -9,35 +9,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from farm.latex import latex_text
 from farm.report.contests import title_of
 from farm.report.results import Report
 from farm.report.tables import Column, Layout
 from farm.table_files import spreadsheet_safe
 
-_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        # Braced, or they would belong to the \\ of the row before, or form ligatures.
-        **{character: f"{{{character}}}" for character in "[]*`'"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        '"': r"\texttt{\char34}",
-        "–": "--",
-        **dict.fromkeys(map(chr, range(32)), " "),
-    }
-)
 #: A table with more lines than this breaks across pages.
 _PAGE_LINES = 45
 #: A formula of more nodes than this would run off the page.
 _FORMULA_NODES = 17
-
-
-def latex_text(text: str) -> str:
-    return re.sub(r"-(?=-)", "-\u200b", text).translate(_ESCAPES).replace("\u200b", "{}")
 
 
 def _cell(column: Column, row: Any) -> str:

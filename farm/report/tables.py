@@ -73,8 +73,9 @@ COMPARISONS = Layout(
     "Against the baseline",
     "A paired permutation test, with Holm's correction within the problem. An unsolved run counts "
     "at the horizon; where too few are solved to show anything, best errors are tested instead. "
-    "A negative difference is better. A is the chance that a run of the mix "
-    "beats one of the baseline. The ratio of efforts has an uncorrected 95% bootstrap interval.",
+    "The difference is the mean over the pairs, or for errors the median; negative is better. A is "
+    "the chance that a run of the mix beats one of the baseline. The ratio of efforts has an "
+    "uncorrected 95% bootstrap interval.",
     (
         MIX,
         Column("seeds", lambda row: number(row.pairs)),

@@ -59,7 +59,7 @@ class _Attempt:
         self._populations = task.store_populations or any(
             path.startswith("populations") for path in self._leftovers
         )
-        problem = build_problem(cell.spec, task.seed, supplies.datasets)
+        problem = build_problem(cell, task.seed, supplies.datasets)
         cases = problem.cases()
         keep_cases(task.files, cell, task.seed, cases)
         self._has_cases = cases is not None

@@ -1,4 +1,4 @@
-"""Runs an experiment from start to finish: the grid, the schema pass and the report."""
+"""Runs an experiment from start to finish: the grid, and then the schema pass."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,16 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from farm.experiment.cell import RunKey
+from farm.experiment.fingerprints import code_behind
 from farm.experiment.grid import Grid, make_grid
 from farm.experiment.loading import ExperimentSource, load_experiment
-from farm.experiment.plugins import UserCode
 from farm.pool.tasks import Supplies
 from farm.pool.workers import Workers
 from farm.progress import Progress
 from farm.running.coordinator import Backlog, find_backlog, make_runs
 from farm.schemata.passes import make_pass
 from farm.store import metadata
-from farm.store.cases import keep_dataset
+from farm.store.cases import keep_dataset, refuse_changed_cases
 from farm.store.files import Files, Location
 from farm.store.store import Store
 
@@ -45,10 +45,7 @@ def plan(
 ) -> tuple[Grid, Backlog]:
     """Check an experiment against a store and find the runs that it lacks, changing nothing."""
     grid, files = make_grid(load_experiment(experiment, overrides)), Files(out)
-    if metadata.is_store(files):
-        metadata.check(files, grid.cells)
-    else:
-        metadata.refuse_occupied(files)
+    check_store(files, grid)
     return grid, find_backlog(
         files, grid.shard(*shard) if shard else grid.cells, Progress(quiet=True)
     )
@@ -83,12 +80,7 @@ def run(
         progress.say(
             f"{backlog.count:,} runs to make, {backlog.kept:,} already in {files.location}"
         )
-        used = (
-            digest
-            for p in cells
-            for digest in (*p.cell.spec.plugins.values(), *p.cell.operator_plugins.values())
-        )
-        supplies = Supplies(UserCode.behind(used), grid.datasets)
+        supplies = Supplies(code_behind(planned.cell for planned in cells), grid.datasets)
         costs = {
             label: resolved.built.seconds_per_program for label, resolved in grid.problems.items()
         }
@@ -102,8 +94,21 @@ def run(
     return Outcome(store, backlog.count - len(failed), backlog.kept, failed, schema_pass)
 
 
+def check_store(files: Files, grid: Grid) -> None:
+    """Refuse an experiment that cannot go into this place, changing nothing."""
+    if not metadata.is_store(files):
+        return metadata.refuse_occupied(files)
+    held = {cell.problem for cell in metadata.check(files, grid.cells)[0].values()}
+    for label, cell in {planned.cell.problem: planned.cell for planned in grid.cells}.items():
+        if cell.spec.plugins and label in held:
+            refuse_changed_cases(files, cell, grid.datasets)
+
+
 def enrol(files: Files, grid: Grid) -> str:
     """Put an experiment and its data in the store, or refuse it. Returns its file's path."""
+    # Registering makes every other check itself.
+    if any(found.spec.plugins for found in grid.problems.values()):
+        check_store(files, grid)
     path = metadata.register(files, grid.cells, _as_json(grid))
     for digest, dataset in grid.datasets.items():
         keep_dataset(files, digest, dataset)
@@ -124,4 +129,8 @@ def _as_json(grid: Grid) -> dict[str, Any]:
         "problem": tables,
         "plugins": [path.name for path in experiment.plugins],
     }
-    return to_jsonable_python(described, fallback=list)
+    return to_jsonable_python(described, fallback=_listed)
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, range) else repr(value)

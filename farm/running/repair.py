@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from os import PathLike
 
-from farm.experiment.cell import Cell, PlannedCell
+from farm.experiment.cell import PlannedCell
+from farm.experiment.fingerprints import code_behind
 from farm.experiment.model import SchemataSettings
-from farm.experiment.plugins import UserCode, fingerprints, load_plugins
+from farm.experiment.plugins import load_plugins
 from farm.experiment.problems import build_problem
 from farm.pool.tasks import Pool, Supplies
 from farm.pool.workers import Workers
@@ -21,9 +22,7 @@ from farm.store.passes import marker_path
 from farm.store.sealed import SealedFile
 from farm.store.store import Store
 from farm.store.verify import Fault, Verdict, damage_of, verify
-from gpcore.errors import PluginError
 from gpcore.options import validate
-from gpcore.registry import definitions
 
 
 def repair(
@@ -69,11 +68,11 @@ def _remake_runs(files: Files, faults: Sequence[Fault], pool: Pool, progress: Pr
     grid = {planned.cell.key(0)[:3]: planned for planned in metadata.stored_grid(files)}
     found = [(fault, grid[fault.run[:3]].cell, fault.run.seed) for fault in faults if fault.run]
     cells = list({cell.folder: cell for _, cell, _ in found}.values())
-    supplies = Supplies(_users_code(cells), stored_datasets(files, cells))
+    supplies = Supplies(code_behind(cells), stored_datasets(files, cells))
     seeds: dict[tuple[str, str, str], set[int]] = {}
     for fault, cell, seed in found:
         if fault.kind == "cases":
-            cases = build_problem(cell.spec, seed, supplies.datasets).cases()
+            cases = build_problem(cell, seed, supplies.datasets).cases()
             files.delete(fault.path)
             keep_cases(files, cell, seed, cases)
         else:
@@ -84,22 +83,6 @@ def _remake_runs(files: Files, faults: Sequence[Fault], pool: Pool, progress: Pr
     ]
     time_limit = metadata.requests(files)[-1]["experiment"]["time_limit"]
     make_runs(files, Backlog(backlog, 0, 0), {}, pool, supplies, progress, time_limit)
-
-
-def _users_code(cells: Iterable[Cell]) -> UserCode:
-    """The code that these cells' runs were made with, which must be loaded."""
-    needed = {
-        digest: name
-        for cell in cells
-        for name, digest in (*cell.spec.plugins.items(), *cell.operator_plugins.items())
-    }
-    loaded = [fingerprints([found]) for found in definitions()]
-    for digest, name in needed.items():
-        if not any(digest in prints.values() for prints in loaded):
-            changed = any(name in prints for prints in loaded)
-            state = "has changed since" if changed else "is not loaded: name it with --plugin"
-            raise PluginError(f"the damaged runs were made with the plug-in {name}, which {state}")
-    return UserCode.behind(needed)
 
 
 def _remake_passes(files: Files, damaged: Sequence[str], pool: Pool, progress: Progress) -> None:

@@ -10,9 +10,9 @@ from typing import Any
 import farm
 from farm.errors import DamageError, FarmError
 from farm.experiment.cell import json_digest
+from farm.experiment.fingerprints import code_behind
 from farm.experiment.model import SchemataSettings
 from farm.experiment.patterns import fitting_patterns
-from farm.experiment.plugins import UserCode
 from farm.pool.tasks import Failure, Pool, Supplies
 from farm.pool.workers import Workers
 from farm.progress import Progress
@@ -85,7 +85,7 @@ def make_pass(
     runs = [run for group in by_problem.values() for run in group]
 
     cells = [group[0].cell for group in by_problem.values()]
-    code = UserCode.behind(digest for cell in cells for digest in cell.spec.plugins.values())
+    code = code_behind(cells, operators=False)
     supplies = Supplies(code, stored_datasets(store.files, cells))
     problems = {
         label: stored_problem(store.files, *group[0][:2], supplies.datasets)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from farm.errors import DamageError
 from farm.experiment.cell import folder_name
 from farm.experiment.model import SchemataSettings
-from farm.store.columns import bytes_of, values_of
+from farm.store.columns import arrays_of, bytes_of
 from farm.store.files import Files
 from farm.store.layout import Segment
 from farm.store.run_files import RunFiles
@@ -62,7 +62,7 @@ class PassFolder:
     def arrays(self, path: str) -> dict[str, Array]:
         """A table of numbers and flags, by column."""
         table = self.open(path).table()
-        return dict(zip(table.column_names, map(values_of, table.columns))) if len(table) else {}
+        return arrays_of(table) if len(table) else {}
 
     def has(self, *paths: str) -> bool:
         """Whether these files are all there and whole, from an earlier start of this pass."""

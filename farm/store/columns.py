@@ -86,6 +86,11 @@ def values_of(numbers: pa.ChunkedArray) -> Array:
     return np.from_dlpack(numbers.combine_chunks())
 
 
+def arrays_of(table: pa.Table) -> dict[str, Array]:
+    """A table of numbers and flags, by column."""
+    return dict(zip(table.column_names, map(values_of, table.columns)))
+
+
 def bytes_of(programs: pa.ChunkedArray) -> tuple[Bytes, Integers]:
     """The inverse of `bytes_column`."""
     array = programs.cast(pa.large_binary()).combine_chunks()

@@ -24,12 +24,11 @@ def refuse_conflicts(stored: Iterable[Cell], cells: Iterable[Cell], location: st
             # A new variant shares its problem's cases, and a new mix is compared with the old.
             sibling = by_variant.get((cell.problem, cell.variant))
             old = sibling or by_problem[cell.problem]
-            plugins = (f"plug-in.{name}" for name in old.spec.plugins)
-            pairs = [(old, ("problem.", *plugins, *(["evolution."] if sibling else [])))]
+            pairs = [(old, ("problem.", "plug-in.", *(["evolution."] if sibling else [])))]
         for old, prefixes in pairs:
             if differences := _differences(old, cell, prefixes):
                 raise InputError(
-                    f"{location} holds runs of {old.problem!r}, mix {old.mix!r}, with other "
+                    f"{location} already has {old.problem!r}, mix {old.mix!r}, with other "
                     f"settings: {'; '.join(differences)}. Nothing was changed; use another "
                     "--out, or new names."
                 )
@@ -39,18 +38,20 @@ def _differences(old: Cell, new: Cell, prefixes: tuple[str, ...]) -> list[str]:
     before, after = old.settings(), new.settings()
     found = []
     for key in dict.fromkeys((*before, *after)):
-        if key.startswith(prefixes) and before.get(key) != after.get(key):
-            if key.startswith("plug-in.") and key in before and key in after:
-                found.append(f"the plug-in {key.removeprefix('plug-in.')} has changed")
-            elif key.endswith(".dataset"):
-                found.append(f"the data file of {key.removesuffix('.dataset')} has changed")
-            elif key == "problem.primitives":
-                found.append("the primitives have changed")
-            else:
-                found.append(
-                    f"{key} was {before.get(key, 'unset')!r:.60} and is now "
-                    f"{after.get(key, 'unset')!r:.60}"
-                )
+        was, now = before.get(key, "unset"), after.get(key, "unset")
+        if not key.startswith(prefixes) or was == now or repr(was) == repr(now):  # As NaN is.
+            continue
+        group, _, name = key.partition(".")
+        if group.endswith("plug-in"):
+            # Further code shows in some other key, and a further variable was empty before.
+            if key in before:
+                found.append(f"the plug-in {name} {'has changed' if key in after else 'is gone'}")
+        elif key.endswith(".dataset"):
+            found.append(f"the data file of {key.removesuffix('.dataset')} has changed")
+        elif key == "problem.primitives":
+            found.append("the primitives have changed")
+        else:
+            found.append(f"{key} was {was!r:.60} and is now {now!r:.60}")
     return found
 
 

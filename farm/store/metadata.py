@@ -1,4 +1,4 @@
-"""What a store knows of its experiments: immutable JSON files, which are only ever added to."""
+"""What a store knows of its experiments: a JSON file for each, and for each cell."""
 
 import contextlib
 import json

@@ -6,6 +6,7 @@ from typing import Any
 from farm.store.files import Files
 from farm.store.metadata import read_json
 from farm.store.reading import Selection
+from farm.store.spares import spare_path
 from gpcore.errors import InputError
 
 PASS_TABLES = ("schemata", "contributions", "instances", "dead_code", "propagation", "modules")
@@ -53,5 +54,6 @@ class Pass:
 def find_passes(files: Files) -> list[Pass]:
     """The committed passes, oldest first."""
     markers = (marker_path(entry.base_name) for entry in files.listing("passes", recursive=False))
-    passes = [Pass(**read_json(files, path)) for path in markers if files.exists(path)]
+    committed = (path for path in markers if files.exists(path) or files.exists(spare_path(path)))
+    passes = [Pass(**read_json(files, path)) for path in committed]
     return sorted(passes, key=lambda found: found.finished)

@@ -101,26 +101,19 @@ class RunFiles:
             self.files, self.path(name, span), table, note, **write_options(name, table)
         )
 
-    def generations(
-        self, language: Language, segment: Segment, wanted: int | None = None
-    ) -> Iterator[StoredGeneration]:
-        """A segment's populations, or just the one wanted."""
-        table = self.open("populations", segment).table(["program", "error"])
-        (data, starts), errors = bytes_of(table["program"]), values_of(table["error"])
-        count = self.cell.evolution.population
-        for number in range(segment.first, segment.last + 1) if wanted is None else [wanted]:
-            row = (number - segment.first) * count
-            forest = decode(language, data, starts[row : row + count + 1])
-            yield StoredGeneration(
-                number, Population.from_forest(language, forest), errors[row : row + count]
-            )
-
     def generation(
         self, language: Language, segments: Iterable[Segment], number: int
     ) -> StoredGeneration:
         """One stored population."""
         [segment] = (segment for segment in segments if segment.first <= number <= segment.last)
-        return next(self.generations(language, segment, number))
+        table = self.open("populations", segment).table(["program", "error"])
+        (data, starts), errors = bytes_of(table["program"]), values_of(table["error"])
+        count = self.cell.evolution.population
+        row = (number - segment.first) * count
+        population = Population.from_forest(
+            language, decode(language, data, starts[row : row + count + 1])
+        )
+        return StoredGeneration(number, population, errors[row : row + count])
 
     def commit(self, record: Record, totals: "RunTotals", cpu_seconds: float) -> int:
         """Write the run's row. Returns the file's size."""

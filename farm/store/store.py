@@ -64,7 +64,7 @@ class Store:
             )
         self._passes_read: dict[str, Pass] = {}
         self._whole: set[str] = set()
-        if plugins := list(plugins):
+        if plugins:
             from farm.experiment.plugins import load_plugins
 
             load_plugins(plugins)
@@ -113,6 +113,17 @@ class Store:
             for damage in (why for seed, why in status.damage.items() if selection.has_seed(seed)):
                 raise DamageError(f"{damage}; `gpfarm verify --repair` makes that run again")
         return [run for status in cells for run in status.runs if selection.has_seed(run.seed)]
+
+    def unfinished(self, **filters: Any) -> int:
+        """How many of the runs that were asked for, and that the filters leave, are not done."""
+        selection, count = self._selection(filters), 0
+        for status in self.status:
+            cell = status.planned.cell
+            if selection.has_cell(cell):
+                target = cell.evolution.generations
+                done = {run.seed for run in status.runs if run.record.reaches(target)}
+                count += sum(map(selection.has_seed, set(status.planned.seeds) - done))
+        return count
 
     def run(self, **filters: Any) -> StoredRun:
         """The one run that the filters leave."""
@@ -245,8 +256,10 @@ class Store:
 
     def problem(self, run: StoredRun) -> "Problem":
         """A run's problem, on the cases that the run met."""
+        from farm.experiment.fingerprints import code_behind
         from farm.store.cases import stored_datasets, stored_problem
 
+        code_behind([run.cell], operators=False)
         return stored_problem(
             self.files, run.cell, run.seed, stored_datasets(self.files, [run.cell])
         )

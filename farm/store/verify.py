@@ -202,11 +202,8 @@ def _has_ended(files: Files, cell: Cell, spans: Mapping[str, tuple[int, int]]) -
         return False
     table = SealedFile(files, max(summaries, key=spans.__getitem__)).table()
     [last], settings = table.slice(len(table) - 1).to_pylist(), cell.evolution
-    return (
-        last["generation"] + 1 >= settings.generations
-        or (settings.stop_when_solved and last["solvers"] > 0)
-        or last["evaluations"] >= (settings.max_evaluations or float("inf"))
-    )
+    stops = settings.stops_at(last["evaluations"], last["solvers"] > 0)
+    return stops or last["generation"] + 1 >= settings.generations
 
 
 def _shown(path: str) -> bool:

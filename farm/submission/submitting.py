@@ -12,8 +12,7 @@ from pathlib import Path
 
 from farm.experiment.grid import Grid, make_grid
 from farm.experiment.loading import load_experiment
-from farm.running.experiments import Overrides, enrol
-from farm.store import metadata
+from farm.running.experiments import Overrides, check_store, enrol
 from farm.store.files import Files, Location
 from farm.submission import ray_job
 from farm.submission.bundle import Bundle
@@ -102,8 +101,7 @@ def _to_slurm(
         raise InputError(f"SLURM cannot write logs under {Path.cwd()}, which has a backslash")
     if not dry_run and not shutil.which("sbatch"):
         raise InputError("sbatch was not found: submit from a login node, or try --dry-run")
-    if metadata.is_store(files):
-        metadata.check(files, grid.cells)
+    check_store(files, grid)
     landmark = "experiments" if dry_run else enrol(files, grid)
     name = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     folder = Path(JOBS_FOLDER, name).absolute()

@@ -1,7 +1,6 @@
 """Runs an operator compiled where Numba can, and as plain Python where it cannot."""
 
 import contextlib
-import dis
 import functools
 import inspect
 import random
@@ -16,8 +15,15 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from gpcore.compiling.cache import is_builtin
-from gpcore.compiling.kernels import Function, kernel, specialise, with_helpers
-from gpcore.errors import PluginError
+from gpcore.compiling.kernels import (
+    Function,
+    globals_used,
+    instructions,
+    kernel,
+    specialise,
+    with_helpers,
+)
+from gpcore.errors import NoLength, PluginError
 from gpcore.randomness import Random
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -45,10 +51,25 @@ def warn_of_slowness(function: Function, error: Exception | None = None) -> None
 
 def catches_errors(function: Function) -> bool:
     """Whether the function has an `except` clause, or one beside it that it calls has."""
-    steps = (step for found in with_helpers(function) for step in dis.get_instructions(found))
+    steps = (step for found in with_helpers(function) for step in instructions(found))
     names = " ".join(step.opname for step in steps)
     # The second is a bare `except`.
     return "CHECK_EXC_MATCH" in names or "PUSH_EXC_INFO POP_TOP" in names
+
+
+def _calls_len(function: Function) -> bool:
+    steps = (step for found in with_helpers(function) for step in instructions(found))
+    return any(step.argval == "len" for step in steps)
+
+
+def _refuse_wrong_len(plain_loop: Function, *arguments: Any) -> None:
+    """Try a brood as plain Python, since compiled code would answer `len(tree)` with 5."""
+    try:
+        plain_loop(*arguments)
+    except NoLength:
+        raise
+    except Exception:  # Compiled, it may well work.
+        return
 
 
 def where_defined(function: Function) -> str:
@@ -77,11 +98,15 @@ def run_operator(
     if is_builtin(function):
         loop = specialise(template, function) if compiled else template(function)
         return loop(rng, *arguments)
-    _refuse_own_generators(function)
+    refuse_own_generators(function, "its `rng` argument")
     seed, objection = int(rng.state[0]) >> 32, None
     # Numba lets `array.flat` write into read-only arrays.
     if compiled and function not in _plain_python and "flat" not in function.__code__.co_names:
         state, loop = rng.state.copy(), specialise(template, function)
+        if not loop.signatures and _calls_len(function):  # type: ignore[attr-defined]
+            with generators_seeded(seed):
+                _refuse_wrong_len(template(function), rng, *arguments)
+            rng.state[:] = state
         try:
             _seed_compiled_generators(seed)
             return loop(rng, *arguments)
@@ -91,7 +116,8 @@ def run_operator(
             if isinstance(error, NumbaError) or not loop.signatures:  # type: ignore[attr-defined]
                 objection = error
             rng.state[:] = state
-    with _python_generators_seeded(seed):
+    with generators_seeded(seed):
+        _seed_compiled_generators(seed)  # Plain Python may call compiled helpers.
         result = template(function)(rng, *arguments)
     if objection:
         _plain_python.add(function)
@@ -100,26 +126,26 @@ def run_operator(
 
 
 @functools.cache
-def _refuse_own_generators(function: Function) -> None:
+def refuse_own_generators(function: Function, remedy: str) -> None:
     """A generator that outlives a run, or seeds itself, would make runs unrepeatable."""
-    outside = inspect.getclosurevars(function)
-    names = outside.globals | outside.nonlocals  # type: ignore[operator]
-    found = [f"`{name}`" for name, value in names.items() if isinstance(value, _GENERATORS)]
-    with contextlib.suppress(OSError):  # Code typed at a prompt has no source.
-        found += [f"`{name}()`" for name in _UNSEEDED.findall(inspect.getsource(function))]
-    if found:
-        raise PluginError(
-            f"{where_defined(function)}: {function.__name__} draws from {found[0]}, which a run's "
-            "seed does not control; use its `rng` argument"
-        )
+    for user in with_helpers(function):
+        names = {**globals_used(user), **inspect.getclosurevars(user).nonlocals}
+        found = [f"`{name}`" for name, value in names.items() if isinstance(value, _GENERATORS)]
+        with contextlib.suppress(OSError):  # Code typed at a prompt has no source.
+            found += [f"`{name}()`" for name in _UNSEEDED.findall(inspect.getsource(user))]
+        if found:
+            raise PluginError(
+                f"{where_defined(user)}: {user.__name__} draws from {found[0]}, which a run's "
+                f"seed does not control; use {remedy}"
+            )
 
 
 @contextlib.contextmanager
-def _python_generators_seeded(seed: int) -> Iterator[None]:
+def generators_seeded(seed: int) -> Iterator[None]:
+    """`random` and `numpy.random` start from the seed in this block, and go on as before it."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(seed)
-    _seed_compiled_generators(seed)  # Plain Python may call compiled helpers.
     try:
         yield
     finally:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpcore.arrays import Floats, Integers
+from gpcore.errors import NoLength
 from gpcore.registry import declare
 
 #: How many parameters each kind of operator takes before its options.
@@ -22,6 +23,9 @@ class Candidates(NamedTuple):
     sizes: Integers
     #: A row for each individual and a column for each case; empty unless asked for.
     case_errors: Floats
+
+    def __len__(self) -> int:
+        raise NoLength("the candidates have no len(); use len(candidates.errors)")
 
 
 def crossover(

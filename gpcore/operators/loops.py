@@ -103,6 +103,8 @@ class BadChoice(ValueError):
 
 def _add_choice(cuts: Integers, count: int, choice: Any) -> int:
     """Append a crossover's choice, one pair or rows of pairs, if it fits. Returns where it ends."""
+    if isinstance(choice, tuple | list) and any(isinstance(part, Tree) for part in choice):
+        raise BadChoice("returned trees, not a position in each parent: gpfarm does the swapping")
     rows = np.array(choice, ndmin=2) if np.size(choice) else np.empty((0, 2), np.int64)
     if rows.dtype.kind not in "iu" or rows.ndim != 2 or rows.shape[1] not in (2, 3):
         raise BadChoice(f"returned {choice!r:.80}, not a position in each parent")
@@ -142,7 +144,7 @@ def _add_rows(cuts: Integers, count: int, rows: Integers) -> int:
 
 def _parts(change: Any) -> tuple[int, Tree]:
     """The position and the tree in what a mutation returned."""
-    match change:
+    match None if isinstance(change, Tree) else change:
         case (int() | np.integer() as position, Tree() as tree) if not isinstance(position, bool):
             codes, constants = np.array(tree.codes), np.array(tree.constants, np.float64)
             if codes.dtype.kind in "iu" and codes.ndim == constants.ndim == 1:

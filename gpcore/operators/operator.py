@@ -143,7 +143,8 @@ class Operator:
         if row.nbytes * len(population) > _MOST_CASE_ERROR_BYTES:
             raise InputError(
                 f"{self.label!r} needs the error of {len(population):,} programs on {row.size:,} "
-                f"cases, which is past the limit of {_MOST_CASE_ERROR_BYTES >> 20} MiB"
+                f"cases, which is past the limit of {_MOST_CASE_ERROR_BYTES >> 20} MiB; use fewer "
+                "cases, a smaller population, or tournament selection"
             )
         errors = np.ascontiguousarray(problem.case_errors(population))
         if errors.ndim != 2 or len(errors) != len(population):

@@ -56,7 +56,7 @@ def _harmless_steps(problem: Problem, tree: Tree) -> list[_Step]:
             continue
         dropped[node : node + tree.sizes[node]] = True
         if below == node:
-            steps.append(_Step(node, Tree._make(anatomy.expand(np.array([subtree]))[:-1]), []))
+            steps.append(_Step(node, Tree(*anatomy.expand(np.array([subtree]))[:-1]), []))
         else:
             dropped[below : below + tree.sizes[below]] = False
             way = [below] if parents[below] == node else [parents[below], below]

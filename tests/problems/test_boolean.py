@@ -6,6 +6,7 @@ import pytest
 from gpcore.errors import InputError
 from gpcore.population import Population
 from gpcore.vector import problem as vector
+from gpcore.vector.routines import primitive
 from problems.boolean import TruthTable
 from problems.catalogue import make_problem
 from tests.making import ALL_CROSSOVERS, make_run, population_of, random_programs, replace_each
@@ -134,3 +135,14 @@ def test_a_size_that_does_not_exist_is_refused(name, message):
 def test_columns_of_unequal_length_are_refused():
     with pytest.raises(InputError, match="one value for each"):
         TruthTable({"A": [0, 1, 1]}, [0, 1])
+
+
+@pytest.mark.usefixtures("own_definitions")
+@pytest.mark.parametrize(
+    "compute",
+    [lambda c, a, b: a if c else b, lambda a: not a, lambda a, b: a and b, lambda a, b: a != b],
+)
+def test_a_primitive_written_for_one_case_is_refused(compute):
+    primitive("MINE")(compute)
+    with pytest.raises(InputError, match="gets 64 cases at once"):
+        TruthTable({"a": [0, 1]}, [1, 0], ["MINE"])

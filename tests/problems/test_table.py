@@ -5,7 +5,6 @@ import pytest
 import gpfarm
 from gpcore.errors import InputError
 from gpcore.population import Population
-from problems import regression
 from problems.catalogue import make_problem
 from problems.dataset import PLAIN_TEXT, Dataset
 from tests.making import make_run, texts
@@ -39,6 +38,21 @@ def test_the_hold_out_is_a_shuffled_share_that_the_seed_decides():
     assert held_out(0) == held_out(0) == held_out(1, split_seed=0) != held_out(1)
     assert table(holdout=0).test is None
     assert table().cases() is None
+
+
+def test_the_rows_of_the_split_are_those_of_the_file():
+    gappy = data(b=with_gaps(B, [0, 7]))
+    split, apart = table(gappy), table(test=gappy)
+    assert sorted([*split.training_rows, *split.test_rows]) == sorted({*range(40)} - {0, 7})
+    for problem in (split, apart):
+        assert problem.inputs[0].tolist() == A[problem.training_rows].tolist()
+        assert problem.test.inputs[0].tolist() == A[problem.test_rows].tolist()
+
+
+def test_the_user_is_told_of_a_column_that_float32_blurs():
+    times = data(time=1.7e9 + np.arange(40), tiny=A * 1e-50, same=np.full(40, 0.1))
+    assert "values of 'time', 'tiny';" in table(times, precision="float32").notes[-1]
+    assert len(table(times).notes) == len(table(precision="float32").notes) == 1
 
 
 def test_held_out_rows_never_guide_the_search():
@@ -149,13 +163,6 @@ def test_the_linear_baseline_is_least_squares_whatever_the_units(error, measure)
     expected = measure(misses[~held]), measure(misses[held])
     assert table(awkward, error=error).linear_baseline() == pytest.approx(expected)
     assert table(holdout=0).linear_baseline()[1] is None
-
-
-def test_too_many_case_errors_are_refused(monkeypatch):
-    monkeypatch.setattr(regression, "MAX_CASE_ERRORS", 59)
-    problem = table()
-    with pytest.raises(InputError, match="2 programs on each of 30 cases"):
-        problem.case_errors(Population.parse(problem.language, ["a", "b"]))
 
 
 @pytest.mark.parametrize("choice", [{"exclude": ["patient"]}, {"inputs": ["b", "a"]}])

@@ -142,6 +142,8 @@ QUARTIC = 'problems = ["quartic"]\n'
         (QUARTIC + "[evolution]\ncrossover = nan", "evolution.crossover"),
         (QUARTIC + "[evolution]\nmutation = 0.5", "more than 1"),
         (QUARTIC + '[evolution]\nselection = "tournement"', "did you mean 'tournament'"),
+        (QUARTIC + '[evolution]\nselection = "best"', "unknown selection 'best'"),
+        (QUARTIC + "[sweep]\ntries = [1, 2]", "To vary an option"),
         (QUARTIC + '[evolution]\nselection = "scpc"', "not a selection"),
         (QUARTIC + "[mixes]\na = { spcc = 1 }", "mix 'a': unknown operator 'spcc'"),
         (QUARTIC + "[mixes]\na = { scpc = -1 }", "weight"),

@@ -85,6 +85,44 @@ def test_output_keeps_rows_and_text_and_is_safe_in_a_spreadsheet(tmp_path):
     assert (stored["=note"], stored["prediction_"]) == (["=1+1", None, "@b"], [-3, None, 4])
 
 
+def test_labels_that_look_like_numbers_pass_through_as_they_are(tmp_path):
+    labels = {
+        "version": ["1.1", "1.10"],
+        "well": ["1E5", "2E3"],
+        "phone": ["+4412", "4413"],
+        "alarm": ["none", "-"],
+    }
+    numbers = {"x": ["1", "1.0"], "y": ["2.50", "NA"]}
+    pd.DataFrame({"rating": ["Good", "Average"], **labels, **numbers}).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    found = gpfarm.predict("(+ x x)", tmp_path / "new.csv").to_pydict()
+    assert {name: found[name] for name in labels} == labels
+    assert (found["x"], found["y"], found["prediction"]) == ([1, 1], [2.5, None], [2, 2])
+
+
+def test_a_choice_among_unfinished_runs_says_so(results, tmp_path):
+    store = shutil.copytree(results, tmp_path / "store")
+    commands = [
+        ("formula", store),
+        ("predict", store, NEW),
+        ("export", store, "runs", "--out", tmp_path / "runs.csv"),
+    ]
+    assert not any("unfinished" in gpfarm_command(*words).errors for words in commands)
+    next(store.glob("runs/*/0.parquet")).unlink()
+    for words in commands:
+        assert "1 run(s) are unfinished" in gpfarm_command(*words).errors
+        assert "unfinished" not in gpfarm_command(*words, "--seed", 1).errors
+
+
+def test_advice_is_spelled_as_the_caller_would_type_it(results, tmp_path):
+    (tmp_path / "new.csv").write_text("x;y\n1,5;2\n")
+    typed = "predict", tmp_path / "new.csv", "--program", "x"
+    assert 'set --decimal ","' in command(*typed, status=2)
+    with pytest.raises(gpfarm.InputError, match=r"is a store; pass gpfarm\.formula"):
+        gpfarm.predict(str(results), NEW)
+
+
 def test_categories_from_parquet_are_safe_too_and_lists_are_refused(tmp_path):
     columns = {"x": [1], "kind": pa.array(["=1"]).dictionary_encode()}
     gpfarm.predict("1.5", columns, tmp_path / "out.csv")

@@ -79,6 +79,10 @@ def test_numpy_source_gives_the_products_values_bit_for_bit(precision, scaling):
         )
 
 
+def test_the_source_of_a_constant_gives_a_value_for_each_row():
+    assert exported(Formula(problem_of(), "(+ 1 2)"))({"x": [5, 6]}).tolist() == [3, 3]
+
+
 def test_predictions_on_the_training_rows_give_the_training_error():
     problem = problem_of(scaling=True, error="mae")
     for formula in formulas_of(problem, 20):

@@ -18,12 +18,12 @@ from typer.testing import CliRunner
 
 import gpfarm
 from farm.cli import app
+from farm.latex import latex_text
 from farm.report import spelling
 from farm.report.charts import styled
 from farm.report.contests import read_contest
 from farm.report.curves import Band
 from farm.report.figures import band_figure, overview
-from farm.report.table_formats import latex_text
 
 MARKUP, FORMULA, MATHS = "<b>75/25 & 50%_x", "=1+1", "_$a^2$"
 EXPERIMENT = f"""

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import gpfarm
+from farm.report.comparisons import _paired_errors
+from farm.report.contests import Course, Entrant, History
 from farm.statistics.comparing import holm
 
 BASE = """
@@ -123,6 +125,18 @@ def test_where_none_is_solved_errors_decide_and_holm_spans_the_variants(make_sto
         "The data cannot tell “twin” from “standard”."
     )
     assert numbers(report.store, baseline="scpc").comparisons[0].verdict == "better"
+
+
+def test_errors_that_only_rounding_parts_are_equal():
+    def entrant(*last_errors):
+        histories = (
+            History(*np.array([[1, 2], [8, error], [0, 0], [1, 1]])) for error in last_errors
+        )
+        return Entrant(None, [Course(0, found, 1, 1, True, False, 0) for found in histories])
+
+    runs = np.arange(3)
+    ours, theirs = _paired_errors(entrant(1e-15, 1e-9, 3), runs, entrant(2e-15, 2e-9, 2), runs)
+    assert np.sign(ours - theirs).tolist() == [0, -1, 1]
 
 
 def test_a_few_solutions_do_not_hide_a_gulf_in_errors(plain):

@@ -1,5 +1,6 @@
 import os
 import shutil
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -107,6 +108,18 @@ def test_damage_to_any_file_is_named_and_repaired(original, store, pattern, harm
     assert mended.json()["repaired"] == found.json(status=1)["faults"]
     assert timeless(store) == timeless(original / "store")
     assert rows(store, ["runs", "generations"]) == rows(original / "store", ["runs", "generations"])
+
+
+def test_a_pass_is_read_from_its_spare_marker(original, store):
+    remove(max(store.glob("passes/*/pass.json")))
+    assert gpfarm.Store(store).passes == gpfarm.Store(original / "store").passes != []
+
+
+def test_a_folder_that_appears_while_it_is_listed_is_no_failure(store):
+    files = Files(store)
+    whole = files.listing("runs")
+    files.filesystem = mock.Mock(**{"get_file_info.side_effect": [FileNotFoundError(), whole]})
+    assert len(files.sizes("runs")) == 2
 
 
 def test_a_flipped_bit_is_found_wherever_it_is(store):

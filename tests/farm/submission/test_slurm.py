@@ -89,6 +89,12 @@ def test_a_dry_run_prints_the_scripts_and_does_nothing(calls):
     assert not calls() and not any(Path().iterdir())
 
 
+def test_a_dry_run_refuses_a_folder_that_holds_other_things(calls):
+    Path("out/runs").mkdir(parents=True)
+    result = gpfarm_command("submit", "quickstart", "--out", "out", "--slurm", "--dry-run")
+    assert result.status == 2 and "already holds runs/" in result.errors
+
+
 def test_what_would_fail_in_the_queue_is_refused_here(calls):
     gpfarm.run(TINY, "out", workers=0, quiet=True)
     submit = ("submit", "quickstart", "--out", "out")

@@ -19,6 +19,7 @@ from gpfarm import (
     crossover,
     evolve,
     grow,
+    grow_module,
     koza_point,
     mutation,
     selection,
@@ -214,6 +215,10 @@ def test_the_global_generators_keep_a_run_reproducible_and_are_left_as_they_were
 GENERATOR = np.random.default_rng(0)
 
 
+def any_node(tree):
+    return next(GENERATOR.integers(size(tree)) for _ in range(1))
+
+
 def test_a_generator_that_the_seed_does_not_control_is_refused():
     def lasting(first, second, rng):
         return GENERATOR.integers(size(first)), 0
@@ -221,7 +226,11 @@ def test_a_generator_that_the_seed_does_not_control_is_refused():
     def unseeded(first, second, rng):
         return np.random.default_rng().integers(size(first)), 0
 
+    def by_a_helper(first, second, rng):
+        return any_node(first), 0
+
     assert "draws from `GENERATOR`" in fault_of(crossover, lasting)
+    assert "any_node draws from `GENERATOR`" in fault_of(crossover, by_a_helper)
     assert "draws from `default_rng()`" in fault_of(crossover, unseeded)
 
 
@@ -257,6 +266,14 @@ def raises(first, second, rng):
     raise KeyError("my own fault")
 
 
+def counts_with_len(first, second, rng):
+    return rng.integers(len(first)), 0
+
+
+def draws_with_len(candidates, count, rng):
+    return np.array([rng.integers(len(candidates)) for _ in range(count)])
+
+
 def misspells(first, second, rng):
     return first.size, 0
 
@@ -271,6 +288,8 @@ def misspells(first, second, rng):
         (crossover, reads_far_outside, "IndexError"),
         (crossover, asks_for_no_node, "IndexError"),
         (crossover, raises, "the crossover 'mine' raised KeyError: 'my own fault'"),
+        (crossover, counts_with_len, "use size(tree)"),
+        (selection, draws_with_len, "use len(candidates.errors)"),
         (crossover, misspells, "no attribute 'size'"),
     ],
 )
@@ -303,6 +322,19 @@ def test_a_crossovers_bad_choice_is_refused(choice, compiled, message):
     fault = fault_of(crossover, choose, compiled)
     assert fault.startswith(line(choose))
     assert message in fault
+
+
+def test_a_crossover_that_returns_its_trees_is_told_to_return_positions():
+    assert "returned trees" in fault_of(crossover, lambda first, second, rng: (second, first))
+
+
+def test_a_survey_may_give_its_patterns_as_text():
+    @mutation(survey=lambda *_, every: (["(* X #)"], 0), compiled=False)
+    def product(tree, grammar, rng, every=1):
+        return 0, grow_module(grammar, rng, 0, 3)
+
+    *_, last = evolve(PROBLEM, "product", population=9, generations=2, crossover=0, mutation=1)
+    assert all(text.startswith("(* X ") for text in texts(last.population))
 
 
 def loose_tree(codes, constants=()):
