@@ -100,9 +100,7 @@ def _options_model(function: Callable[..., Any], names: tuple[str, ...]) -> type
         default = inspect.signature(function).parameters[name].default
         # An unannotated option has its default's type.
         kind = hints.get(name, type(default) if type(default) in (bool, int, float, str) else Any)
-        # By way of a factory, since pydantic would copy the default.
-        field = pydantic.Field(default_factory=functools.partial(lambda same: same, default))
-        fields[name] = (kind, ... if default is inspect.Parameter.empty else field)
+        fields[name] = (kind, ... if default is inspect.Parameter.empty else default)
     return pydantic.create_model("Options", __base__=Settings, **fields)
 
 
@@ -124,18 +122,16 @@ def resolve_options(
 
 
 def stored_options(
-    where: str, parameters: Sequence[inspect.Parameter], options: Mapping[str, Any]
+    where: str, options: Mapping[str, Any], given: Collection[str]
 ) -> dict[str, Any]:
     """The options as JSON holds them, from which `resolve_options` gives them back."""
-    defaults = {parameter.name: parameter.default for parameter in parameters}
-    stored = {key: _as_json(value) for key, value in options.items()}
     for key, value in options.items():
-        if _is_opaque(value) and value is not defaults[key]:
+        if key in given and _is_opaque(value):
             raise InputError(
                 f"{where}.{key}: an option is made of numbers, text, lists and tables, so that a "
                 f"store can keep it; not {value!r:.80}"
             )
-    return stored
+    return {key: _as_json(value) for key, value in options.items()}
 
 
 def _as_json(value: Any) -> Any:
@@ -155,11 +151,9 @@ def _is_opaque(value: Any) -> bool:
 
 
 def _stands_for(value: Any, default: Any) -> bool:
-    """Whether the value is a default that JSON alters, such as a tuple, or what it makes of it."""
+    """Whether the value is what JSON makes of a default that it alters, such as a tuple."""
     if default is inspect.Parameter.empty or default is None or isinstance(default, int | str):
         return False
     if isinstance(default, float) and math.isfinite(default):
         return False
-    return value is default or (
-        not _is_opaque(value) and json.dumps(_as_json(value)) == json.dumps(_as_json(default))
-    )
+    return not _is_opaque(value) and json.dumps(_as_json(value)) == json.dumps(_as_json(default))

@@ -125,7 +125,7 @@ class Problem:
 
     def _refuse_noise(self, trees: list[Tree], pairs: Floats) -> None:
         again = [self._checked_score(tree) for tree in trees]
-        if not np.array_equal(again, pairs[: len(trees)], equal_nan=True):
+        if not np.allclose(again, pairs[: len(trees)], rtol=1e-9, atol=1e-12, equal_nan=True):
             raise PluginError(
                 f"{where_defined(self.score)}: score gave one program two different scores. Equal "
                 "programs are scored once, so draw any noise beforehand, from "

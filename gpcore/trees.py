@@ -8,9 +8,10 @@ from gpcore.arrays import Flags, Floats, Integers
 from gpcore.compiling.borrowing import read_only
 from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
-from gpcore.errors import NoLength
+from gpcore.errors import without_len
 
 
+@without_len("a tree has no len(); use size(tree)")
 class Tree(NamedTuple):
     """A program's nodes in prefix order. A node's *position* is its index, so the root's is 0."""
 
@@ -24,9 +25,6 @@ class Tree(NamedTuple):
     arities: Integers
     #: Which nodes are dead code; empty unless the operator asked for it.
     dead: Flags
-
-    def __len__(self) -> int:
-        raise NoLength("a tree has no len(); use size(tree)")
 
 
 class Forest(NamedTuple):

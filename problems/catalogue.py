@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import problems
-from gpcore.compiling.user_code import generators_seeded, refuse_own_generators, where_defined
+from gpcore.compiling.user_code import generators_seeded, where_defined
 from gpcore.errors import PluginError, unknown
 from gpcore.options import resolve_options
 from gpcore.problem import Problem
@@ -66,7 +66,6 @@ def make_problem(kind: str, seed: int = 0, **options: Any) -> Problem:
     checked = problem_options(kind, options)
     if definition.builtin:
         return definition.function(seed, **checked)
-    refuse_own_generators(definition.function, '`stream(seed, "cases")`')
     with generators_seeded(int(stream(seed, "problem").state[0]) >> 32):
         built = definition.function(seed, **checked)
     if not isinstance(built, Problem) or not hasattr(built, "language"):

@@ -107,9 +107,7 @@ def _show_plan(
         }
         for planned in grid.cells
     ]
-    notes = [
-        f"{label}: {note}" for label, found in grid.problems.items() for note in found.built.notes
-    ]
+    notes = grid.notes
     if as_json:
         return print_json(
             {"to_make": backlog.count, "kept": backlog.kept, "cells": rows, "notes": notes}

@@ -2,14 +2,12 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
-
-import numpy as np
 
 from farm.experiment.cell import Cell
 from farm.experiment.plugins import UserCode, plugin_of
-from gpcore.compiling.kernels import globals_used
+from gpcore.compiling.freezing import frozen_data
 from gpcore.errors import PluginError
 from gpcore.registry import Definition, definitions
 
@@ -31,9 +29,10 @@ def _as_in_a_script(definition: Definition) -> dict[str, str]:
         return {}
     own_name = f"{definition.kind} {definition.name}"
     found = {own_name: _digest(_sources(definition.function, set()))}
-    for variable, text in _variables(definition.function, set()):
-        name = f"{own_name}: {variable}"
-        found[name] = _digest(f"{found.get(name, name)} {text}")
+    # A problem's data is tried against the stored runs instead.
+    if definition.kind != "problem":
+        for variable, text in frozen_data(definition.function).items():
+            found[f"{own_name}: {variable}"] = _digest(f"{own_name} {variable} {text}")
     return found
 
 
@@ -84,41 +83,3 @@ def _sources(function: Callable[..., Any], seen: set[object]) -> str:
                 _sources(f, seen) for f in members if inspect.isfunction(f) and f not in seen
             )
     return text
-
-
-def _variables(user: Any, seen: set[object]) -> Iterator[tuple[str, str]]:
-    """The data that a function or class reads from outside, itself or through those beside it."""
-    seen.add(user)
-    if inspect.isclass(user):
-        read = {name: value for name, value in vars(user).items() if not name.startswith("__")}
-        read |= {base.__name__: base for base in user.__bases__}
-        read["__init__"] = vars(user).get("__init__")
-    else:
-        read = {**globals_used(user), **inspect.getclosurevars(user).nonlocals}
-        read |= {name: found.default for name, found in inspect.signature(user).parameters.items()}
-    for name, value in sorted(read.items()):
-        # What is empty is most likely a log or a cache, and will not stay so.
-        if text := _spelled(value):
-            yield name, text
-        value = getattr(value, "py_func", value)
-        is_code = inspect.isfunction(value) or inspect.isclass(value)
-        if is_code and value.__module__ == user.__module__ and value not in seen:
-            yield from _variables(value, seen)
-
-
-def _spelled(value: Any) -> str:
-    """Text that changes with the numbers and words in a value, and is empty if it has none."""
-    if isinstance(value, int | float | str | range):
-        return repr(value)
-    if isinstance(value, Mapping):
-        return _spelled(list(value.items()))
-    if isinstance(value, set | frozenset):
-        return _spelled(sorted(map(_spelled, value)))
-    if isinstance(value, list | tuple):
-        return f"[{','.join(map(_spelled, value))}]" if value else ""
-    if not isinstance(value, np.ndarray | np.generic) and not hasattr(type(value), "to_numpy"):
-        return ""
-    array = np.ascontiguousarray(value)
-    if array.dtype.hasobject:
-        return _spelled(array.tolist())
-    return f"{array.dtype}{array.shape}{hashlib.sha256(array.view(np.uint8).data).hexdigest()}"

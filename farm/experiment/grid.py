@@ -17,14 +17,15 @@ from farm.experiment.problems import ResolvedProblem, resolve_problem
 from gpcore.errors import InputError
 from gpcore.mix import make_mix
 from gpcore.operators.catalogue import make_operator
-from gpcore.operators.operator import Operator, option_parameters
+from gpcore.operators.operator import Operator
 from gpcore.options import stored_options, validate, validate_keys
-from gpcore.registry import OPERATOR_KINDS, definitions, lookup
+from gpcore.registry import OPERATOR_KINDS, Kind, definitions, lookup
 from gpcore.run import Run
 from gpcore.settings import Evolution
 from problems.dataset import Dataset
 
 MAX_RUNS, MAX_CELLS, MAX_LABEL_LENGTH = 10_000_000, 100_000, 200
+_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,14 @@ class Grid:
             for found in self.problems.values()
             for digest, data in found.datasets.items()
         }
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should be told before the runs."""
+        problems = self.problems.items()
+        notes = [f"{label}: {note}" for label, found in problems for note in found.built.notes]
+        idle = (note for planned in self.cells for note in _idle_operators(planned.cell))
+        return notes + list(itertools.islice(dict.fromkeys(idle), _MOST_NOTES))
 
     def shard(self, index: int, count: int) -> list[PlannedCell]:
         """The runs whose place in the whole sorted grid is `index` mod `count`."""
@@ -84,6 +93,11 @@ def make_grid(loaded: LoadedExperiment) -> Grid:
             )
         validate_keys(f"problem.{label}.evolution", own, Evolution.model_fields)
         source = table.pop("modules_from", None)
+        if source is not None and not all(experiment.sweep.get("modules", ())):
+            raise InputError(
+                f"problem.{label}.modules_from would add its modules to the variant modules=[] "
+                "too; list them in the sweep instead"
+            )
         problems[label] = resolved = resolve_problem(label, table, loaded.folder, seeds[0])
         language = resolved.built.language
         found = () if source is None else modules_from(label, source, loaded.folder, language)
@@ -134,15 +148,31 @@ def _cells(
             spec=resolved.spec,
             evolution=settings,
             weights={operator: weight for operator, weight in weights.items() if weight},
-            operators={operator.label: _operator_table(operator) for operator in operators},
+            operators={op.label: _operator_table(op, experiment.operator) for op in operators},
             operator_plugins=fingerprints(operator.definition for operator in operators),
             primitives=primitives,
         )
 
 
-def _operator_table(operator: Operator) -> dict[str, Any]:
-    parameters = option_parameters(operator.definition)
-    options = stored_options(f"operator.{operator.label}", parameters, operator.options)
+def _idle_operators(cell: Cell) -> Iterator[str]:
+    settings, counts = cell.evolution, cell.evolution.offspring_counts()
+    for kind, share, count in zip(OPERATOR_KINDS, (settings.crossover, settings.mutation), counts):
+        if not count and (share or any(_is_chosen(cell, label, kind) for label in cell.weights)):
+            yield (
+                f"{cell.problem}, mix {cell.mix!r}: no {kind} ever runs, with {kind} = {share:g} "
+                f"in a population of {settings.population:,}"
+            )
+
+
+def _is_chosen(cell: Cell, label: str, kind: Kind) -> bool:
+    return (
+        label != "standard" and lookup(cell.operators[label]["kind"], *OPERATOR_KINDS).kind == kind
+    )
+
+
+def _operator_table(operator: Operator, tables: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    label = operator.label
+    options = stored_options(f"operator.{label}", operator.options, tables.get(label, {}))
     return {"kind": operator.definition.name, **options}
 
 

@@ -49,8 +49,7 @@ def resolve_problem(
             raise
         advice = f'For a table of data, add kind = "table" to [problem.{label}]'
         raise InputError(f"{error}. {advice}") from None
-    parameters = option_parameters(definition)
-    names = [parameter.name for parameter in parameters]
+    names = [parameter.name for parameter in option_parameters(definition)]
     _refuse_misplaced_keys(label, [key for key in given if key not in names])
     if file_options := _dataset_options(definition, names):
         validate_keys(f"problem.{label}", given, [*names, *_READING_KEYS])
@@ -74,7 +73,7 @@ def resolve_problem(
             datasets[digest := dataset_digest(value)] = value
             options[key] = {"dataset": digest}
     plugins = fingerprints(_definitions_of(definition, built))
-    stored = stored_options(f"problem.{label}", parameters, options)
+    stored = stored_options(f"problem.{label}", options, given)
     spec = ProblemSpec(kind=kind, options=stored, plugins=plugins)
     return ResolvedProblem(spec, datasets, built)
 

@@ -13,6 +13,7 @@ from farm.running.attempt import RunSummary, RunTask
 from farm.store.files import Files
 from farm.store.layout import failure_path
 from farm.store.metadata import horizons
+from farm.store.repeating import refuse_other_problem
 from farm.store.survey import survey_cell
 
 _FAILURES_SHOWN = 3
@@ -123,6 +124,9 @@ def make_runs(
             group.left, left = group.left - 1, left - 1
             if isinstance(result, RunSummary):
                 group.made, group.seconds = group.made + 1, group.seconds + result.seconds
+                if group.made == 1 and task.cell.spec.plugins:
+                    # Cases that no seed controls show here, before the grid's time is spent.
+                    refuse_other_problem(files, task.cell, task.seed, supplies.datasets)
                 group.stored_bytes += result.stored_bytes
                 solved, used = solved + result.solved, used + result.stored_bytes
             else:

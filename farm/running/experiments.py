@@ -16,8 +16,9 @@ from farm.progress import Progress
 from farm.running.coordinator import Backlog, find_backlog, make_runs
 from farm.schemata.passes import make_pass
 from farm.store import metadata
-from farm.store.cases import keep_dataset, refuse_changed_cases
+from farm.store.cases import keep_dataset
 from farm.store.files import Files, Location
+from farm.store.repeating import refuse_changed_problem
 from farm.store.store import Store
 
 Overrides = Mapping[str, Any] | Sequence[str]
@@ -73,9 +74,8 @@ def run(
     cells = grid.shard(*shard) if shard else grid.cells
     with workers if isinstance(workers, Workers) else Workers(workers, address) as pool:
         enrol(files, grid)
-        for label, resolved in grid.problems.items():
-            for note in resolved.built.notes:
-                progress.say(f"{label}: {note}")
+        for note in grid.notes:
+            progress.say(note)
         backlog = find_backlog(files, cells, progress)
         progress.say(
             f"{backlog.count:,} runs to make, {backlog.kept:,} already in {files.location}"
@@ -98,10 +98,10 @@ def check_store(files: Files, grid: Grid) -> None:
     """Refuse an experiment that cannot go into this place, changing nothing."""
     if not metadata.is_store(files):
         return metadata.refuse_occupied(files)
-    held = {cell.problem for cell in metadata.check(files, grid.cells)[0].values()}
-    for label, cell in {planned.cell.problem: planned.cell for planned in grid.cells}.items():
-        if cell.spec.plugins and label in held:
-            refuse_changed_cases(files, cell, grid.datasets)
+    staying = metadata.check(files, grid.cells)[0].values()
+    for label in (label for label, found in grid.problems.items() if found.spec.plugins):
+        cells = (cell for cell in staying if cell.problem == label)
+        refuse_changed_problem(files, cells, grid.datasets)
 
 
 def enrol(files: Files, grid: Grid) -> str:

@@ -43,11 +43,16 @@ def _differences(old: Cell, new: Cell, prefixes: tuple[str, ...]) -> list[str]:
             continue
         group, _, name = key.partition(".")
         if group.endswith("plug-in"):
-            # Further code shows in some other key, and a further variable was empty before.
+            # Further code shows in some other key, and older stores lack the variables.
             if key in before:
                 found.append(f"the plug-in {name} {'has changed' if key in after else 'is gone'}")
         elif key.endswith(".dataset"):
             found.append(f"the data file of {key.removesuffix('.dataset')} has changed")
+        elif key == "evolution.modules":
+            found.append(
+                f"the modules were {was!r:.60} and are now {now!r:.60} (`modules_from` takes the "
+                "latest pass, unless its `schema_pass` names one)"
+            )
         elif key == "problem.primitives":
             found.append("the primitives have changed")
         else:

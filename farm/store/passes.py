@@ -47,7 +47,7 @@ class Pass:
             if selection.has_labels(*key[:3]) and all(map(selection.has_seed, key[3:]))
         ]
         if not paths:
-            raise InputError(f"no run of the schema pass {self.id} matches")
+            raise InputError(f"no run of the schema pass {self.id} matches; another pass may")
         return paths
 
 

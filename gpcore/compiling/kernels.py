@@ -1,8 +1,6 @@
 """The one place that holds the compile options."""
 
-import dis
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
@@ -13,6 +11,7 @@ from numba.core.sigutils import normalize_signature
 from numba.extending import register_jitable
 
 from gpcore.compiling.cache import enable_cache, is_builtin, source_digest
+from gpcore.compiling.freezing import with_helpers
 from gpcore.compiling.indexing import ForwardIndexCompiler
 
 Function = Callable[..., Any]
@@ -58,30 +57,6 @@ def kernel(
 
 
 _callable_from_kernels: set[Function] = set()
-
-
-def instructions(function: Function) -> list[dis.Instruction]:
-    """A function's bytecode, with that of its comprehensions and inner functions."""
-    codes = [function.__code__]
-    for code in codes:
-        codes += filter(inspect.iscode, code.co_consts)
-    return [step for code in codes for step in dis.get_instructions(code)]
-
-
-def globals_used(function: Function) -> dict[str, Any]:
-    names = (step.argval for step in instructions(function) if step.opname == "LOAD_GLOBAL")
-    return {name: function.__globals__[name] for name in names if name in function.__globals__}
-
-
-def with_helpers(function: Function) -> list[Function]:
-    """A plain function, and the plain functions beside it that it calls, directly or not."""
-    found: list[Any] = [function] if inspect.isfunction(function) else []
-    for caller in found:
-        for called in globals_used(caller).values():
-            is_helper = inspect.isfunction(called) and called.__module__ == function.__module__
-            if is_helper and called not in found:
-                found.append(called)
-    return found
 
 
 def _make_callable(function: Function, allocates: bool) -> None:

@@ -15,14 +15,8 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from gpcore.compiling.cache import is_builtin
-from gpcore.compiling.kernels import (
-    Function,
-    globals_used,
-    instructions,
-    kernel,
-    specialise,
-    with_helpers,
-)
+from gpcore.compiling.freezing import instructions, read_from_outside, with_helpers
+from gpcore.compiling.kernels import Function, kernel, specialise
 from gpcore.errors import NoLength, PluginError
 from gpcore.randomness import Random
 
@@ -88,21 +82,25 @@ def where_raised(function: Function, error: BaseException) -> str | None:
 
 
 def run_operator(
-    template: Function, function: Function, compiled: bool, rng: Random, *arguments: Any
+    template: Function,
+    function: Function,
+    compilable: Function | None,
+    rng: Random,
+    *arguments: Any,
 ) -> Any:
-    """Call `template(function)(rng, *arguments)`.
+    """Call `template(function)(rng, *arguments)`, compiled with `compilable` if there is one.
 
     The global generators are seeded from `rng`, so that a run stays reproducible even if a user's
     operator draws from `random` or `numpy.random`.
     """
     if is_builtin(function):
-        loop = specialise(template, function) if compiled else template(function)
+        loop = specialise(template, compilable) if compilable else template(function)
         return loop(rng, *arguments)
-    refuse_own_generators(function, "its `rng` argument")
+    _refuse_own_generators(function)
     seed, objection = int(rng.state[0]) >> 32, None
     # Numba lets `array.flat` write into read-only arrays.
-    if compiled and function not in _plain_python and "flat" not in function.__code__.co_names:
-        state, loop = rng.state.copy(), specialise(template, function)
+    if compilable and function not in _plain_python and "flat" not in function.__code__.co_names:
+        state, loop = rng.state.copy(), specialise(template, compilable)
         if not loop.signatures and _calls_len(function):  # type: ignore[attr-defined]
             with generators_seeded(seed):
                 _refuse_wrong_len(template(function), rng, *arguments)
@@ -126,18 +124,17 @@ def run_operator(
 
 
 @functools.cache
-def refuse_own_generators(function: Function, remedy: str) -> None:
+def _refuse_own_generators(function: Function) -> None:
     """A generator that outlives a run, or seeds itself, would make runs unrepeatable."""
-    for user in with_helpers(function):
-        names = {**globals_used(user), **inspect.getclosurevars(user).nonlocals}
-        found = [f"`{name}`" for name, value in names.items() if isinstance(value, _GENERATORS)]
-        with contextlib.suppress(OSError):  # Code typed at a prompt has no source.
-            found += [f"`{name}()`" for name in _UNSEEDED.findall(inspect.getsource(user))]
-        if found:
-            raise PluginError(
-                f"{where_defined(user)}: {user.__name__} draws from {found[0]}, which a run's "
-                f"seed does not control; use {remedy}"
-            )
+    read = (item for user in with_helpers(function) for item in read_from_outside(user).items())
+    found = [f"`{name}`" for name, value in read if isinstance(value, _GENERATORS)]
+    with contextlib.suppress(OSError):  # Code typed at a prompt has no source.
+        found += [f"`{name}()`" for name in _UNSEEDED.findall(inspect.getsource(function))]
+    if found:
+        raise PluginError(
+            f"{where_defined(function)}: {function.__name__} draws from {found[0]}, which a run's "
+            "seed does not control; use its `rng` argument"
+        )
 
 
 @contextlib.contextmanager

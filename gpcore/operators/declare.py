@@ -9,13 +9,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpcore.arrays import Floats, Integers
-from gpcore.errors import NoLength
+from gpcore.errors import without_len
 from gpcore.registry import declare
 
 #: How many parameters each kind of operator takes before its options.
 REQUIRED_PARAMETERS = 3
 
 
+@without_len("the candidates have no len(); use len(candidates.errors)")
 class Candidates(NamedTuple):
     """What a selection knows of each individual."""
 
@@ -23,9 +24,6 @@ class Candidates(NamedTuple):
     sizes: Integers
     #: A row for each individual and a column for each case; empty unless asked for.
     case_errors: Floats
-
-    def __len__(self) -> int:
-        raise NoLength("the candidates have no len(); use len(candidates.errors)")
 
 
 def crossover(

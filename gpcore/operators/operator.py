@@ -10,6 +10,7 @@ import numpy as np
 
 from gpcore.anatomy import Anatomy
 from gpcore.arrays import Floats, Integers, batches_of, frozen
+from gpcore.compiling.freezing import as_it_stands
 from gpcore.compiling.kernels import Function
 from gpcore.compiling.user_code import run_operator, where_defined, where_raised
 from gpcore.errors import InputError, PluginError
@@ -77,6 +78,11 @@ class Operator:
     @cached_property
     def _builtin(self) -> bool:
         return self.definition.builtin
+
+    @cached_property
+    def _compilable(self) -> Function | None:
+        definition = self.definition
+        return as_it_stands(definition.function) if definition.traits["compiled"] else None
 
     def select(self, parents: Parents, count: int, rng: Random) -> Integers:
         """Choose `count` individuals."""
@@ -155,11 +161,9 @@ class Operator:
         return frozen(finite_or_infinite(errors) if errors.dtype.kind == "f" else errors.view())
 
     def _run(self, template: Function, rng: Random, *arguments: Any) -> Any:
-        function, compiled = self.definition.function, self.definition.traits["compiled"]
+        function, options = self.definition.function, tuple(self.options.values())
         try:
-            return run_operator(
-                template, function, compiled, rng, *arguments, tuple(self.options.values())
-            )
+            return run_operator(template, function, self._compilable, rng, *arguments, options)
         except loops.BadChoice as fault:
             raise self._fault(str(fault)) from None
         except Exception as error:

@@ -12,6 +12,7 @@ from numba import from_dtype, types
 
 from gpcore.arrays import Integers
 from gpcore.compiling.cache import is_builtin
+from gpcore.compiling.freezing import as_it_stands
 from gpcore.compiling.intrinsics import use_widest_vectors
 from gpcore.compiling.kernels import Function, native_routine
 from gpcore.compiling.user_code import catches_errors, warn_of_slowness, where_defined, where_raised
@@ -137,22 +138,33 @@ class _PlainRoutine:
             return 0
 
 
-@functools.cache
+_plain_routines: dict[tuple[Primitive, np.dtype[Any]], _PlainRoutine] = {}
+
+
 def _routine(declared: Primitive, dtype: np.dtype[Any]) -> Any:
     if declared.compute is None or declared.arity not in _TEMPLATES:
         raise PluginError(f"the function {declared.name} needs `compute`, and 1 to 4 arguments")
+    known = _plain_routines.get((declared, dtype))
+    routine = known or _new_routine(as_it_stands(declared.compute), declared, dtype)
+    if isinstance(routine, _PlainRoutine):
+        _plain_routines[declared, dtype] = routine
+    return routine
+
+
+@functools.cache
+def _new_routine(compute: Function, declared: Primitive, dtype: np.dtype[Any]) -> Any:
     pointers = (types.CPointer(from_dtype(dtype)), types.CPointer(types.int32))
     signature = types.intp(*pointers, types.intp, types.intp)
     # Only Python's own floats raise what a `try` around a division or a logarithm waits for.
-    if dtype.kind == "f" and catches_errors(declared.compute):
-        warn_of_slowness(declared.compute)
+    if dtype.kind == "f" and catches_errors(compute):
+        warn_of_slowness(compute)
         return _PlainRoutine(declared, dtype, float)
     try:
-        return native_routine(_TEMPLATES[declared.arity], declared.compute, signature)
+        return native_routine(_TEMPLATES[declared.arity], compute, signature)
     except Exception as error:
-        if is_builtin(declared.compute):
+        if is_builtin(compute):
             raise
-        warn_of_slowness(declared.compute, error)
+        warn_of_slowness(compute, error)
     return _PlainRoutine(declared, dtype, dtype.type)
 
 

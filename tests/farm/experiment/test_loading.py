@@ -143,6 +143,7 @@ QUARTIC = 'problems = ["quartic"]\n'
         (QUARTIC + "[evolution]\nmutation = 0.5", "more than 1"),
         (QUARTIC + '[evolution]\nselection = "tournement"', "did you mean 'tournament'"),
         (QUARTIC + '[evolution]\nselection = "best"', "unknown selection 'best'"),
+        (QUARTIC + 'problem.quartic.modules_from = "a"\nsweep.modules = [[]]', "modules=[] too"),
         (QUARTIC + "[sweep]\ntries = [1, 2]", "To vary an option"),
         (QUARTIC + '[evolution]\nselection = "scpc"', "not a selection"),
         (QUARTIC + "[mixes]\na = { spcc = 1 }", "mix 'a': unknown operator 'spcc'"),
@@ -207,3 +208,17 @@ def test_one_problem_of_an_experiment_is_loaded_without_the_grids_keys():
     assert "D2" in load_problem("small", experiment=experiment).language.terminals
     with pytest.raises(InputError, match="did you mean 'small'"):
         load_problem("smal", experiment=experiment)
+
+
+def test_the_user_is_told_of_operators_that_never_run():
+    def notes(mixes, **evolution):
+        described = {"problems": ["quartic"], "evolution": {"population": 40, **evolution}}
+        return make_grid(load_experiment(described | {"mixes": {m: {m: 1} for m in mixes}})).notes
+
+    assert notes(["standard", "scpc"], mutation=0.1) == notes(["standard"], crossover=0) == []
+    [crossing], [mutating] = (
+        notes(["standard", "scpc"], crossover=0),
+        notes(["hoist"], mutation=0.01),
+    )
+    assert "mix 'scpc': no crossover ever runs" in crossing
+    assert "no mutation ever runs, with mutation = 0.01 in a population of 40" in mutating

@@ -57,22 +57,36 @@ class Counting(gpfarm.Problem):
         return min(abs(gpfarm.size(tree) - np.max(GOALS[place])) for place in [0]) + 0.5, 0
 
 
-@pytest.mark.parametrize(
-    "holding",
-    [lambda n: [n], lambda n: np.array([n]), lambda n: {0: (n,)}, lambda n: pd.Series([n])],
-)
-def test_changed_data_in_a_notebook_is_refused(tmp_path, monkeypatch, holding):
+@pytest.mark.parametrize("holding", [list, np.array, pd.Series])
+def test_changed_data_in_a_notebook_is_refused_and_a_log_is_not(tmp_path, monkeypatch, holding):
     gpfarm.problem("mine")(lambda seed: Counting())
-    monkeypatch.setitem(globals(), "CALLS", [])
-    monkeypatch.setitem(globals(), "GOALS", holding(9))
-    store = run(tmp_path).store
-    monkeypatch.setitem(globals(), "GOALS", holding(9))
-    assert run(tmp_path).kept == 1, "a log that has filled is no change"
-    monkeypatch.setitem(globals(), "GOALS", holding(8))
-    with pytest.raises(gpfarm.InputError, match="mine: GOALS has changed"):
-        run(tmp_path, seeds=2)
-    with pytest.raises(gpfarm.InputError, match="mine: GOALS, which has changed"):
-        store.problem(store.run())
+    monkeypatch.setitem(globals(), "GOALS", holding([9]))
+    store = run(tmp_path, schemata={}).store
+    assert CALLS and run(tmp_path, seeds=2).made == 1
+    monkeypatch.setitem(globals(), "GOALS", holding([1000]))
+    before = snapshot(tmp_path / "out")
+    with pytest.raises(gpfarm.InputError, match="programs of seed 0 other errors"):
+        run(tmp_path, seeds=3)
+    with pytest.raises(gpfarm.InputError, match="programs of seed 1 other errors"):
+        store.problem(gpfarm.Store(tmp_path / "out").run(seed=1))
+    assert snapshot(tmp_path / "out") == before
+
+
+def test_a_changed_array_that_an_operator_reads_is_refused(tmp_path):
+    places = np.zeros(1, np.int64)
+    gpfarm.crossover("fixed", compiled=False)(lambda first, second, rng: (places[0], 0))
+    keys = {"problems": ["parity-3"], "mixes": {"fixed": {"fixed": 1}}}
+    assert (run(tmp_path, **keys).made, run(tmp_path, **keys).kept) == (1, 1)
+    places[0] = 1
+    with pytest.raises(gpfarm.InputError, match="fixed: places has changed"):
+        run(tmp_path, **keys)
+
+
+def test_a_compiled_primitive_follows_a_variable_that_has_changed():
+    gpfarm.primitive("scaled")(lambda a: factor * a)
+    for factor in (2.0, 3.0):
+        problem = gpfarm.Regression({"x": X}, factor * X, ["scaled"])
+        assert gpfarm.evaluate(problem, "(scaled x)").error == 0
 
 
 def test_a_changed_file_that_a_plug_in_reads_is_refused(tmp_path):
@@ -103,14 +117,19 @@ def test_a_plug_in_draws_the_same_data_in_every_process(tmp_path):
     assert drawn[0] == drawn[1]
 
 
-def test_cases_that_the_seed_does_not_control_are_refused(tmp_path):
+def test_cases_that_the_seed_does_not_control_stop_the_grid_after_one_run(tmp_path):
     gpfarm.problem("mine")(lambda seed: line(np.random.default_rng().random(9)))
-    with pytest.raises(gpfarm.PluginError, match=r"draws from `default_rng\(\)`"):
-        run(tmp_path)
-    gpfarm.problem("mine")(lambda seed: line(np.random.default_rng(None).random(9)))
-    outcome = run(tmp_path, mixes=MIXES)
-    assert (outcome.made, len(outcome.failed)) == (1, 1)
-    assert "other cases for seed 0" in outcome.store.status[1].failures[0]
+    with pytest.raises(gpfarm.PluginError, match="other cases for seed 0"):
+        run(tmp_path, seeds=5)
+    assert len(gpfarm.Store(tmp_path / "out").runs()) == 1
+
+
+def test_a_default_that_the_problem_alters_is_fresh_each_time():
+    @gpfarm.problem
+    def mine(seed, settings={"factor": 5.0}):  # noqa: B006
+        return line(X * settings.pop("factor"))
+
+    assert [gpfarm.load_problem("mine").inputs[0, 0] for _ in range(2)] == [5, 5]
 
 
 def test_primitives_that_depend_on_the_seed_fail_their_run(tmp_path):
@@ -123,6 +142,11 @@ def test_a_noisy_score_is_refused():
         def score(self, tree):
             return random.random(), 0
 
+    class Rounded(Counting):
+        def score(self, tree):
+            return 1 + 1e-14 * random.random(), 0
+
+    assert len(list(gpfarm.evolve(Rounded(), population=9, generations=2))) == 2
     with pytest.raises(gpfarm.PluginError, match="two different scores"):
         list(gpfarm.evolve(Noisy(), population=9))
 

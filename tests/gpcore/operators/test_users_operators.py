@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from gpcore.compiling.kernels import specialise
 from gpcore.compiling.user_code import SlowPluginWarning
 from gpfarm import (
     PluginError,
@@ -230,7 +231,7 @@ def test_a_generator_that_the_seed_does_not_control_is_refused():
         return any_node(first), 0
 
     assert "draws from `GENERATOR`" in fault_of(crossover, lasting)
-    assert "any_node draws from `GENERATOR`" in fault_of(crossover, by_a_helper)
+    assert "draws from `GENERATOR`" in fault_of(crossover, by_a_helper)
     assert "draws from `default_rng()`" in fault_of(crossover, unseeded)
 
 
@@ -335,6 +336,34 @@ def test_a_survey_may_give_its_patterns_as_text():
 
     *_, last = evolve(PROBLEM, "product", population=9, generations=2, crossover=0, mutation=1)
     assert all(text.startswith("(* X ") for text in texts(last.population))
+
+
+def test_a_tree_is_true_and_can_be_replaced_in_part():
+    tree = make_run(PROBLEM, **SETTINGS).first().population[0]
+    assert tree and tree._replace(dead=None).codes is tree.codes
+
+
+OFFSETS = np.array([0])
+
+
+def offset():
+    return OFFSETS[0]
+
+
+def test_compiled_code_follows_a_global_that_has_changed(monkeypatch):
+    @crossover
+    def fixed(first, second, rng):
+        return min(offset(), size(first) - 1), 0
+
+    def positions():
+        *_, last = evolve(PROBLEM, "fixed", population=9, generations=2)
+        return set(last.lineage.parent_position[:8:2].tolist())
+
+    assert positions() == {0}
+    monkeypatch.setitem(globals(), "OFFSETS", np.array([1]))
+    assert positions() == {1}
+    compiled = specialise.cache_info().misses
+    assert positions() == {1} and specialise.cache_info().misses == compiled
 
 
 def loose_tree(codes, constants=()):
