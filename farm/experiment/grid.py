@@ -8,6 +8,7 @@ from typing import Any
 
 from farm.experiment.cell import Cell, PlannedCell, StoredPrimitive
 from farm.experiment.fingerprints import fingerprints
+from farm.experiment.idle import idle_operators
 from farm.experiment.loading import LoadedExperiment
 from farm.experiment.model import Experiment, SchemataSettings
 from farm.experiment.modules import modules_from
@@ -19,13 +20,12 @@ from gpcore.mix import make_mix
 from gpcore.operators.catalogue import make_operator
 from gpcore.operators.operator import Operator
 from gpcore.options import stored_options, validate, validate_keys
-from gpcore.registry import OPERATOR_KINDS, Kind, definitions, lookup
+from gpcore.registry import OPERATOR_KINDS, definitions, lookup
 from gpcore.run import Run
 from gpcore.settings import Evolution
 from problems.dataset import Dataset
 
 MAX_RUNS, MAX_CELLS, MAX_LABEL_LENGTH = 10_000_000, 100_000, 200
-_MOST_NOTES = 10
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ class Grid:
         """What the user should be told before the runs."""
         problems = self.problems.items()
         notes = [f"{label}: {note}" for label, found in problems for note in found.built.notes]
-        idle = (note for planned in self.cells for note in _idle_operators(planned.cell))
-        return notes + list(itertools.islice(dict.fromkeys(idle), _MOST_NOTES))
+        return notes + idle_operators(planned.cell for planned in self.cells)
 
     def shard(self, index: int, count: int) -> list[PlannedCell]:
         """The runs whose place in the whole sorted grid is `index` mod `count`."""
@@ -152,22 +151,6 @@ def _cells(
             operator_plugins=fingerprints(operator.definition for operator in operators),
             primitives=primitives,
         )
-
-
-def _idle_operators(cell: Cell) -> Iterator[str]:
-    settings, counts = cell.evolution, cell.evolution.offspring_counts()
-    for kind, share, count in zip(OPERATOR_KINDS, (settings.crossover, settings.mutation), counts):
-        if not count and (share or any(_is_chosen(cell, label, kind) for label in cell.weights)):
-            yield (
-                f"{cell.problem}, mix {cell.mix!r}: no {kind} ever runs, with {kind} = {share:g} "
-                f"in a population of {settings.population:,}"
-            )
-
-
-def _is_chosen(cell: Cell, label: str, kind: Kind) -> bool:
-    return (
-        label != "standard" and lookup(cell.operators[label]["kind"], *OPERATOR_KINDS).kind == kind
-    )
 
 
 def _operator_table(operator: Operator, tables: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

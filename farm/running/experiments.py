@@ -18,7 +18,7 @@ from farm.schemata.passes import make_pass
 from farm.store import metadata
 from farm.store.cases import keep_dataset
 from farm.store.files import Files, Location
-from farm.store.repeating import refuse_changed_problem
+from farm.store.repeating import refuse_changed_problems
 from farm.store.store import Store
 
 Overrides = Mapping[str, Any] | Sequence[str]
@@ -99,9 +99,8 @@ def check_store(files: Files, grid: Grid) -> None:
     if not metadata.is_store(files):
         return metadata.refuse_occupied(files)
     staying = metadata.check(files, grid.cells)[0].values()
-    for label in (label for label, found in grid.problems.items() if found.spec.plugins):
-        cells = (cell for cell in staying if cell.problem == label)
-        refuse_changed_problem(files, cells, grid.datasets)
+    asked = (cell for cell in staying if cell.problem in grid.problems)
+    refuse_changed_problems(files, asked, grid.datasets)
 
 
 def enrol(files: Files, grid: Grid) -> str:

@@ -19,6 +19,7 @@ from farm.store.cases import keep_cases, stored_datasets
 from farm.store.files import Files, Location
 from farm.store.layout import SPARES
 from farm.store.passes import marker_path
+from farm.store.repeating import refuse_changed_problems
 from farm.store.sealed import SealedFile
 from farm.store.store import Store
 from farm.store.verify import Fault, Verdict, damage_of, verify
@@ -69,6 +70,7 @@ def _remake_runs(files: Files, faults: Sequence[Fault], pool: Pool, progress: Pr
     found = [(fault, grid[fault.run[:3]].cell, fault.run.seed) for fault in faults if fault.run]
     cells = list({cell.folder: cell for _, cell, _ in found}.values())
     supplies = Supplies(code_behind(cells), stored_datasets(files, cells))
+    refuse_changed_problems(files, cells, supplies.datasets)
     seeds: dict[tuple[str, str, str], set[int]] = {}
     for fault, cell, seed in found:
         if fault.kind == "cases":

@@ -23,14 +23,16 @@ _PROGRAMS = 5
 _TOLERANCE = 1e-6
 
 
-def refuse_changed_problem(
+def refuse_changed_problems(
     files: Files, cells: Iterable[Cell], datasets: Mapping[str, Dataset]
 ) -> None:
-    """Try the first stored run of these cells, which are of one problem."""
-    for cell in cells:
+    """Try one stored run of each problem among these cells that users' code defines."""
+    tried: set[str] = set()
+    for cell in (cell for cell in cells if cell.spec.plugins and cell.problem not in tried):
         names = (entry.base_name for entry in files.listing(f"generations/{cell.folder}", False))
         if seeds := [int(name) for name in names if name.isdecimal()]:
-            return refuse_other_problem(files, cell, min(seeds), datasets)
+            refuse_other_problem(files, cell, min(seeds), datasets)
+            tried.add(cell.problem)
 
 
 def refuse_other_problem(

@@ -70,6 +70,9 @@ def test_changed_data_in_a_notebook_is_refused_and_a_log_is_not(tmp_path, monkey
     with pytest.raises(gpfarm.InputError, match="programs of seed 1 other errors"):
         store.problem(gpfarm.Store(tmp_path / "out").run(seed=1))
     assert snapshot(tmp_path / "out") == before
+    next((tmp_path / "out").glob("populations/*/1/*.parquet")).unlink()
+    with pytest.raises(gpfarm.InputError, match="other errors"):
+        gpfarm.repair(tmp_path / "out", quiet=True)
 
 
 def test_a_changed_array_that_an_operator_reads_is_refused(tmp_path):
