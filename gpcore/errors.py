@@ -1,10 +1,7 @@
 """The errors that gpfarm raises on purpose."""
 
 import difflib
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
-
-Record = TypeVar("Record", bound=type)
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -13,25 +10,6 @@ class InputError(ValueError):
 
 class PluginError(InputError):
     """A user's operator, primitive or problem misbehaved."""
-
-
-class NoLength(TypeError):
-    """`len` of a named tuple would count its fields, and could pass for a count of its items."""
-
-
-def without_len(advice: str) -> Callable[[Record], Record]:
-    """Makes a named tuple refuse `len`, and do all else as before."""
-
-    def refuse(_: Any) -> int:
-        raise NoLength(advice)
-
-    def decorate(record: Record) -> Record:
-        changed: Any = record
-        changed.__len__, changed.__bool__ = refuse, lambda _: True
-        changed._make = classmethod(lambda cls, fields: cls(*fields))
-        return record
-
-    return decorate
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

@@ -8,7 +8,7 @@ from gpcore.arrays import Flags, Floats, Integers
 from gpcore.compiling.borrowing import read_only
 from gpcore.compiling.intrinsics import prefetch
 from gpcore.compiling.kernels import kernel
-from gpcore.errors import without_len
+from gpcore.compiling.lengths import without_len
 
 
 @without_len("a tree has no len(); use size(tree)")

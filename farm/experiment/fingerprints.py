@@ -7,7 +7,7 @@ from typing import Any
 
 from farm.experiment.cell import Cell
 from farm.experiment.plugins import UserCode, plugin_of
-from gpcore.compiling.freezing import frozen_data
+from farm.experiment.variables import settings_read
 from gpcore.errors import PluginError
 from gpcore.registry import Definition, definitions
 
@@ -31,7 +31,7 @@ def _as_in_a_script(definition: Definition) -> dict[str, str]:
     found = {own_name: _digest(_sources(definition.function, set()))}
     # A problem's data is tried against the stored runs instead.
     if definition.kind != "problem":
-        for variable, text in frozen_data(definition.function).items():
+        for variable, text in settings_read(definition.function).items():
             found[f"{own_name}: {variable}"] = _digest(f"{own_name} {variable} {text}")
     return found
 

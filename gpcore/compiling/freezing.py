@@ -1,12 +1,14 @@
 """Numba freezes what a function reads from outside, so a change there must compile it anew."""
 
 import contextlib
+import dataclasses
 import dis
+import enum
 import functools
 import hashlib
 import inspect
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from numba.extending import is_jitted
 from gpcore.compiling.cache import is_builtin
 
 Function = Callable[..., Any]
+#: Numba reads a larger array where it lies.
+_LARGEST_COPIED_BYTES = 10**6
 _copies: dict[object, Function] = {}
 
 
@@ -52,31 +56,46 @@ def with_helpers(function: Function) -> list[Function]:
     return found
 
 
-def frozen_data(function: Function) -> dict[str, str]:
-    """Text that changes with each number, tuple or array that a function or its helpers read."""
-    read = (item for user in with_helpers(function) for item in read_from_outside(user).items())
-    found: dict[str, str] = {}
-    for name, value in read:
-        if text := _spelled(value):
-            found[name] = found.get(name, "") + text
-    return found
+def spelled(value: Any, within: tuple[int, ...] = ()) -> str:
+    """Text that changes with the data in a value, and is empty for what is not plain data."""
+    if value is None or isinstance(value, int | float | str | range | enum.Enum | np.generic):
+        return repr(value)
+    if callable(value) or id(value) in within:
+        return ""
+    inner = functools.partial(spelled, within=(*within, id(value)))
+    if hasattr(value, "__array__"):
+        if (array := np.asarray(value)).dtype.hasobject:
+            return inner(array.tolist())
+        return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
+    if dataclasses.is_dataclass(value):
+        return inner([getattr(value, field.name, None) for field in dataclasses.fields(value)])
+    if isinstance(value, dict | types.SimpleNamespace):
+        return inner(list((value if isinstance(value, dict) else vars(value)).items()))
+    if isinstance(value, set | frozenset):
+        return inner(sorted(map(inner, value)))
+    return f"({','.join(map(inner, value))})" if isinstance(value, tuple | list) else ""
 
 
-def _spelled(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"({','.join(map(_spelled, value))})"
-    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        return f"{value.dtype}{value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}"
-    return repr(value) if isinstance(value, int | float | str | np.generic) else ""
+def _frozen(function: Function) -> Iterator[object]:
+    """Something to compare for each thing that Numba would build into the function."""
+    for value in read_from_outside(function).values():
+        reached = [value]
+        if inspect.ismodule(value):
+            reached = list(map(vars(value).get, function.__code__.co_names))
+        for part in reached:
+            if inspect.isfunction(part) or is_jitted(part):
+                yield part
+            elif isinstance(part, np.ndarray) and part.nbytes > _LARGEST_COPIED_BYTES:
+                yield id(part)
+            elif isinstance(part, int | float | str | tuple | np.generic | np.ndarray):
+                yield spelled(part)
 
 
 def as_it_stands(function: Function) -> Function:
     """A function to compile in this one's place: the same one while what it reads is the same."""
     if is_builtin(function) or not (users := with_helpers(function)):
         return function
-    read = (value for user in users for value in read_from_outside(user).values())
-    called = (value for value in read if inspect.isfunction(value) or is_jitted(value))
-    key = function, *called, *frozen_data(function).items()
+    key = function, *(part for user in users for part in _frozen(user))
     if key not in _copies:
         _copies[key] = _copied(users)[function]
     return _copies[key]

@@ -17,7 +17,7 @@ from numba.core.errors import NumbaError
 from gpcore.compiling.cache import is_builtin
 from gpcore.compiling.freezing import instructions, read_from_outside, with_helpers
 from gpcore.compiling.kernels import Function, kernel, specialise
-from gpcore.errors import NoLength, PluginError
+from gpcore.errors import PluginError
 from gpcore.randomness import Random
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -49,21 +49,6 @@ def catches_errors(function: Function) -> bool:
     names = " ".join(step.opname for step in steps)
     # The second is a bare `except`.
     return "CHECK_EXC_MATCH" in names or "PUSH_EXC_INFO POP_TOP" in names
-
-
-def _calls_len(function: Function) -> bool:
-    steps = (step for found in with_helpers(function) for step in instructions(found))
-    return any(step.argval == "len" for step in steps)
-
-
-def _refuse_wrong_len(plain_loop: Function, *arguments: Any) -> None:
-    """Try a brood as plain Python, since compiled code would answer `len(tree)` with 5."""
-    try:
-        plain_loop(*arguments)
-    except NoLength:
-        raise
-    except Exception:  # Compiled, it may well work.
-        return
 
 
 def where_defined(function: Function) -> str:
@@ -101,13 +86,11 @@ def run_operator(
     # Numba lets `array.flat` write into read-only arrays.
     if compilable and function not in _plain_python and "flat" not in function.__code__.co_names:
         state, loop = rng.state.copy(), specialise(template, compilable)
-        if not loop.signatures and _calls_len(function):  # type: ignore[attr-defined]
-            with generators_seeded(seed):
-                _refuse_wrong_len(template(function), rng, *arguments)
-            rng.state[:] = state
         try:
             _seed_compiled_generators(seed)
             return loop(rng, *arguments)
+        except PluginError:
+            raise
         except Exception as error:
             # Compiled code gives no line numbers, so the call is repeated in plain Python: a real
             # mistake then raises at the user's own line.

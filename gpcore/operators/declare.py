@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gpcore.arrays import Floats, Integers
-from gpcore.errors import without_len
+from gpcore.compiling.lengths import without_len
 from gpcore.registry import declare
 
 #: How many parameters each kind of operator takes before its options.

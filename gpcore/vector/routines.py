@@ -183,9 +183,19 @@ def _numpy_loop(ufunc: Any, dtype: np.dtype[Any]) -> tuple[object, tuple[int, ..
     return capsule, tuple((ctypes.c_ssize_t * 3).from_address(address))
 
 
-@functools.lru_cache(maxsize=8)
 def routine_table(language: Language, dtype: np.dtype[Any]) -> Integers:
-    """For each function's code, the addresses that compute it."""
+    """For each function's code, the addresses that compute it as it now stands."""
+    return _routine_table(language, dtype, *map(as_it_stands, _users_functions(language)))
+
+
+@functools.lru_cache(maxsize=8)
+def _users_functions(language: Language) -> list[Function]:
+    computes = (language.primitives[code].compute for code in language.functions.values())
+    return [compute for compute in computes if compute and not is_builtin(compute)]
+
+
+@functools.lru_cache(maxsize=8)
+def _routine_table(language: Language, dtype: np.dtype[Any], *_versions: Function) -> Integers:
     table = np.zeros((len(language.arities), 4), np.int64)
     for code in language.functions.values():
         declared = language.primitives[code]

@@ -2,6 +2,9 @@
 
 import math
 import random
+import re
+import types
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,6 +13,7 @@ import pytest
 import gpfarm
 from farm.experiment import plugins
 from gpcore import registry
+from gpcore.compiling.freezing import spelled
 from gpcore.problem import _comparable
 from tests.farm.helpers import snapshot
 from tests.in_process import gpfarm_command
@@ -19,6 +23,7 @@ pytestmark = pytest.mark.usefixtures("own_definitions", "no_ray")
 X = np.linspace(1, 2, 9)
 MIXES = {"standard": {"standard": 1}, "scpc": {"scpc": 1}}
 GOALS, CALLS = [9], []
+SETTINGS = types.ModuleType("settings")
 LINE = """\
 import numpy as np
 from gpfarm import Regression, problem
@@ -85,11 +90,63 @@ def test_a_changed_array_that_an_operator_reads_is_refused(tmp_path):
         run(tmp_path, **keys)
 
 
+@dataclass
+class Config:
+    place: int = 0
+    seeds: int = 1
+
+
+def test_the_settings_that_an_operator_reads_are_watched_and_its_logs_are_not(tmp_path):
+    config, named, listed, log, cache = Config(), {"place": 0, "seeds": 1}, [0, 0], [], {}
+
+    @gpfarm.crossover(compiled=False)
+    def fixed(first, second, rng):
+        log.append(len(log))
+        cache[len(log)] = len(cache)
+        return config.place + named["place"] + max(listed), 0
+
+    def made():
+        keys = {"problems": ["parity-3"], "mixes": {"fixed": {"fixed": 1}}}
+        return run(tmp_path, seeds=config.seeds, **keys).made
+
+    assert made() == 1 and log
+    config.seeds = named["seeds"] = 2
+    assert made() == 1
+    watched = [(vars(config), "place", "config.place"), (named, "place", "named['place']")]
+    for holder, key, expression in [*watched, (listed, 1, "listed")]:
+        holder[key] = 1
+        with pytest.raises(gpfarm.InputError, match=re.escape(f"fixed: {expression} has changed")):
+            made()
+        holder[key] = 0
+    assert made() == 0
+
+
+def test_data_is_spelled_by_its_contents():
+    def values(number):
+        ring = [number]
+        ring.append(ring)
+        holders = [{"a": [number]}, {number, "b"}, Config(number), types.SimpleNamespace(a=number)]
+        return [*holders, ring, pd.Series([number, "c"]), pd.DataFrame({"a": [number]})]
+
+    for value, same, other in zip(values(1), values(1), values(2)):
+        assert spelled(value) == spelled(same) != spelled(other)
+
+
 def test_a_compiled_primitive_follows_a_variable_that_has_changed():
     gpfarm.primitive("scaled")(lambda a: factor * a)
     for factor in (2.0, 3.0):
         problem = gpfarm.Regression({"x": X}, factor * X, ["scaled"])
         assert gpfarm.evaluate(problem, "(scaled x)").error == 0
+
+
+def test_a_problem_that_is_used_again_follows_its_primitives_data(monkeypatch):
+    large = np.ones(200_000)
+    gpfarm.primitive("scaled")(lambda a: SETTINGS.factor * large[7] * a)
+    problem = gpfarm.Regression({"x": X}, 6 * X, ["scaled"])
+    for factor, weight, error in [(6.0, 1.0, 0), (3.0, 1.0, 3 * X.sum()), (3.0, 2.0, 0)]:
+        monkeypatch.setattr(SETTINGS, "factor", factor, raising=False)
+        large[7] = weight
+        assert gpfarm.evaluate(problem, "(scaled x)").error == error
 
 
 def test_a_changed_file_that_a_plug_in_reads_is_refused(tmp_path):

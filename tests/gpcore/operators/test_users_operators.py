@@ -9,6 +9,7 @@ import random
 import runpy
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
@@ -275,6 +276,15 @@ def draws_with_len(candidates, count, rng):
     return np.array([rng.integers(len(candidates)) for _ in range(count)])
 
 
+def seldom_counts_with_len(first, second, rng):
+    return (0 if rng.random() > 1e-9 else len((first, second)[rng.integers(2)])), 0
+
+
+@numba.njit
+def last_node(tree):
+    return len(tree) - 1
+
+
 def misspells(first, second, rng):
     return first.size, 0
 
@@ -290,6 +300,7 @@ def misspells(first, second, rng):
         (crossover, asks_for_no_node, "IndexError"),
         (crossover, raises, "the crossover 'mine' raised KeyError: 'my own fault'"),
         (crossover, counts_with_len, "use size(tree)"),
+        (crossover, seldom_counts_with_len, "use size(tree)"),
         (selection, draws_with_len, "use len(candidates.errors)"),
         (crossover, misspells, "no attribute 'size'"),
     ],
@@ -323,6 +334,12 @@ def test_a_crossovers_bad_choice_is_refused(choice, compiled, message):
     fault = fault_of(crossover, choose, compiled)
     assert fault.startswith(line(choose))
     assert message in fault
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_len_of_a_tree_is_refused_in_a_helper_that_the_user_compiled(compiled):
+    fault = fault_of(crossover, lambda first, second, rng: (last_node(first), 0), compiled)
+    assert f"{line(last_node.py_func, 2)}a tree has no len()" in fault
 
 
 def test_a_crossover_that_returns_its_trees_is_told_to_return_positions():
