@@ -94,12 +94,18 @@ def _typed(cells: pa.ChunkedArray, numbers: ArrayLike | None, is_read: bool) -> 
     text = cells.cast(pa.large_string())
     if numbers is None or pc.any(pc.match_substring_regex(text, _NOT_QUANTITIES)).as_py():
         return text
-    # Labels such as 1.1 and 1.10, or none and -, must not become one.
-    typed = _with_nulls(numbers)
-    return typed if is_read or pc.count_distinct(typed) == _spellings(text, typed) else text
+    return _with_nulls(numbers) if is_read or not _merges_labels(text, numbers) else text
 
 
-def _spellings(text: pa.ChunkedArray, typed: pa.Array) -> pa.Scalar:
-    """How many ways the numbers are written; with no number, how many cells are."""
-    cells = text if typed.null_count == len(typed) else text.filter(typed.is_valid())
-    return pc.count_distinct(pc.utf8_trim_whitespace(cells))
+def _merges_labels(text: pa.ChunkedArray, numbers: ArrayLike) -> bool:
+    """Whether cells such as 1.1 and 1.10 would become one number, or words would all be lost."""
+    values = np.asarray(numbers, np.float64)
+    rows = np.flatnonzero(~np.isnan(values))
+    if not len(rows):
+        return text.null_count < len(text)
+    # Sorting the numbers is many times quicker than counting the distinct texts.
+    bits = values.view(np.int64)
+    rows = rows[np.argsort(bits[rows])]
+    twins = np.flatnonzero(np.diff(bits[rows]) == 0)
+    first, second = (pc.utf8_trim_whitespace(text.take(rows[twins + step])) for step in (0, 1))
+    return not first.equals(second)

@@ -101,6 +101,14 @@ def test_labels_that_look_like_numbers_pass_through_as_they_are(tmp_path):
     assert (found["x"], found["y"], found["prediction"]) == ([1, 1], [2.5, None], [2, 2])
 
 
+def test_labels_are_told_from_repeated_numbers_wherever_they_stand():
+    rest = ["2", "NA", "-3", " 2", "1.1"]
+    table = {"x": range(7), "label": ["1.10", *rest, "0"], "number": ["1.1", *rest, "0"]}
+    found = gpfarm.predict("(+ x x)", table).to_pydict()
+    assert found["label"] == table["label"]
+    assert found["number"] == [1.1, 2, None, -3, 2, 1.1, 0]
+
+
 def test_a_choice_among_unfinished_runs_says_so(results, tmp_path):
     store = shutil.copytree(results, tmp_path / "store")
     commands = [
