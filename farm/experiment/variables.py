@@ -1,14 +1,19 @@
 """The settings that a function of a script or a notebook reads from outside itself."""
 
 import ast
+import dataclasses
+import enum
+import functools
+import hashlib
 import inspect
 import textwrap
+import types
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from gpcore.compiling.freezing import Function, read_from_outside, spelled, with_helpers
+from gpcore.compiling.freezing import Function, read_from_outside, with_helpers
 
 _WRITING_METHODS = {
     *("add", "append", "clear", "discard", "extend", "fill", "insert", "pop", "popitem"),
@@ -24,8 +29,28 @@ def settings_read(function: Function) -> dict[str, str]:
     """
     uses = [use for user in with_helpers(function) for use in _uses(user)]
     written = {name for name, _, _, writes in uses if writes}
-    found = {path: spelled(value) for name, path, value, _ in uses if name not in written}
-    return {path: text for path, text in found.items() if text}
+    read = {path: value for name, path, value, _ in uses if name not in written}
+    return {path: text for path, value in read.items() if (text := spelled(value))}
+
+
+def spelled(value: Any, within: tuple[int, ...] = ()) -> str:
+    """Text that changes with the data in a value, and is empty for what is not plain data."""
+    if value is None or isinstance(value, int | float | str | range | enum.Enum | np.generic):
+        return repr(value)
+    if callable(value) or id(value) in within:
+        return ""
+    inner = functools.partial(spelled, within=(*within, id(value)))
+    if hasattr(value, "__array__"):
+        if (array := np.asarray(value)).dtype.hasobject:
+            return inner(array.tolist())
+        return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
+    if dataclasses.is_dataclass(value):
+        return inner([getattr(value, field.name, None) for field in dataclasses.fields(value)])
+    if isinstance(value, dict | types.SimpleNamespace):
+        return inner(list((value if isinstance(value, dict) else vars(value)).items()))
+    if isinstance(value, set | frozenset):
+        return inner(sorted(map(inner, value)))
+    return f"({','.join(map(inner, value))})" if isinstance(value, tuple | list) else ""
 
 
 def _uses(function: Function) -> Iterator[tuple[str, str, Any, bool]]:

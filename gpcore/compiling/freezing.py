@@ -1,15 +1,14 @@
 """Numba freezes what a function reads from outside, so a change there must compile it anew."""
 
 import contextlib
-import dataclasses
 import dis
 import enum
 import functools
-import hashlib
 import inspect
 import types
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import is_jitted
@@ -19,7 +18,17 @@ from gpcore.compiling.cache import is_builtin
 Function = Callable[..., Any]
 #: Numba reads a larger array where it lies.
 _LARGEST_COPIED_BYTES = 10**6
-_copies: dict[object, Function] = {}
+_VERSIONS_KEPT = 32
+
+
+class _Copy(NamedTuple):
+    function: Function
+    version: object
+    #: Keeps alive the large arrays that the compiled code points into.
+    read: tuple[Any, ...]
+
+
+_copies: dict[Function, deque[_Copy]] = defaultdict(lambda: deque(maxlen=_VERSIONS_KEPT))
 
 
 def instructions(function: Function) -> list[dis.Instruction]:
@@ -31,14 +40,15 @@ def instructions(function: Function) -> list[dis.Instruction]:
 
 
 @functools.cache
-def _global_names(function: Function) -> list[str]:
-    return [step.argval for step in instructions(function) if step.opname == "LOAD_GLOBAL"]
+def _names(function: Function, *operations: str) -> list[str]:
+    steps = (step for step in instructions(function) if step.opname in operations)
+    return list(dict.fromkeys(step.argval for step in steps))
 
 
 def read_from_outside(function: Function) -> dict[str, Any]:
     """The globals and the variables of enclosing functions that a function reads."""
     scope = function.__globals__
-    found = {name: scope[name] for name in _global_names(function) if name in scope}
+    found = {name: scope[name] for name in _names(function, "LOAD_GLOBAL") if name in scope}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
         with contextlib.suppress(ValueError):  # Not assigned yet.
             found[name] = cell.cell_contents
@@ -49,56 +59,45 @@ def with_helpers(function: Function) -> list[Function]:
     """A plain function, and the plain functions beside it that it calls, directly or not."""
     found: list[Any] = [function] if inspect.isfunction(function) else []
     for caller in found:
-        for called in map(caller.__globals__.get, _global_names(caller)):
+        for called in map(caller.__globals__.get, _names(caller, "LOAD_GLOBAL")):
             is_helper = inspect.isfunction(called) and called.__module__ == function.__module__
             if is_helper and called not in found:
                 found.append(called)
     return found
 
 
-def spelled(value: Any, within: tuple[int, ...] = ()) -> str:
-    """Text that changes with the data in a value, and is empty for what is not plain data."""
-    if value is None or isinstance(value, int | float | str | range | enum.Enum | np.generic):
-        return repr(value)
-    if callable(value) or id(value) in within:
-        return ""
-    inner = functools.partial(spelled, within=(*within, id(value)))
-    if hasattr(value, "__array__"):
-        if (array := np.asarray(value)).dtype.hasobject:
-            return inner(array.tolist())
-        return f"{array.dtype}{array.shape}{hashlib.sha256(array.tobytes()).hexdigest()}"
-    if dataclasses.is_dataclass(value):
-        return inner([getattr(value, field.name, None) for field in dataclasses.fields(value)])
-    if isinstance(value, dict | types.SimpleNamespace):
-        return inner(list((value if isinstance(value, dict) else vars(value)).items()))
-    if isinstance(value, set | frozenset):
-        return inner(sorted(map(inner, value)))
-    return f"({','.join(map(inner, value))})" if isinstance(value, tuple | list) else ""
-
-
-def _frozen(function: Function) -> Iterator[object]:
-    """Something to compare for each thing that Numba would build into the function."""
+def _frozen(function: Function) -> Iterator[Any]:
+    """What Numba would build into the function, the attributes of modules included."""
     for value in read_from_outside(function).values():
-        reached = [value]
         if inspect.ismodule(value):
-            reached = list(map(vars(value).get, function.__code__.co_names))
-        for part in reached:
-            if inspect.isfunction(part) or is_jitted(part):
-                yield part
-            elif isinstance(part, np.ndarray) and part.nbytes > _LARGEST_COPIED_BYTES:
-                yield id(part)
-            elif isinstance(part, int | float | str | tuple | np.generic | np.ndarray):
-                yield spelled(part)
+            yield from map(vars(value).get, _names(function, "LOAD_ATTR", "LOAD_METHOD"))
+        else:
+            yield value
+
+
+def _version(value: Any) -> object:
+    """Something that differs once the compiled code would. No digest: each sweep asks for it."""
+    if isinstance(value, tuple):
+        return tuple(map(_version, value))
+    if isinstance(value, np.ndarray):
+        is_copied = value.nbytes <= _LARGEST_COPIED_BYTES
+        return value.dtype, value.shape, value.tobytes() if is_copied else id(value)
+    if isinstance(value, int | float | str | enum.Enum | np.generic):
+        return repr(value)
+    return value if inspect.isfunction(value) or is_jitted(value) else None
 
 
 def as_it_stands(function: Function) -> Function:
     """A function to compile in this one's place: the same one while what it reads is the same."""
     if is_builtin(function) or not (users := with_helpers(function)):
         return function
-    key = function, *(part for user in users for part in _frozen(user))
-    if key not in _copies:
-        _copies[key] = _copied(users)[function]
-    return _copies[key]
+    read = tuple(value for user in users for value in _frozen(user))
+    version, copies = _version(read), _copies[function]
+    for known in copies:
+        if known.version == version:
+            return known.function
+    copies.append(_Copy(_copied(users)[function], version, read))
+    return copies[-1].function
 
 
 def _copied(users: list[Function]) -> dict[Function, Function]:

@@ -185,17 +185,18 @@ def _numpy_loop(ufunc: Any, dtype: np.dtype[Any]) -> tuple[object, tuple[int, ..
 
 def routine_table(language: Language, dtype: np.dtype[Any]) -> Integers:
     """For each function's code, the addresses that compute it as it now stands."""
-    return _routine_table(language, dtype, *map(as_it_stands, _users_functions(language)))
+    users = (_routine(declared, dtype).address for declared in _users_primitives(language))
+    return _routine_table(language, dtype, *users)
 
 
 @functools.lru_cache(maxsize=8)
-def _users_functions(language: Language) -> list[Function]:
-    computes = (language.primitives[code].compute for code in language.functions.values())
-    return [compute for compute in computes if compute and not is_builtin(compute)]
+def _users_primitives(language: Language) -> list[Primitive]:
+    functions = (language.primitives[code] for code in language.functions.values())
+    return [found for found in functions if found.compute and not is_builtin(found.compute)]
 
 
 @functools.lru_cache(maxsize=8)
-def _routine_table(language: Language, dtype: np.dtype[Any], *_versions: Function) -> Integers:
+def _routine_table(language: Language, dtype: np.dtype[Any], *_users_addresses: int) -> Integers:
     table = np.zeros((len(language.arities), 4), np.int64)
     for code in language.functions.values():
         declared = language.primitives[code]

@@ -4,6 +4,7 @@ import math
 import random
 import re
 import types
+import weakref
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,8 @@ import pytest
 
 import gpfarm
 from farm.experiment import plugins
+from farm.experiment.variables import spelled
 from gpcore import registry
-from gpcore.compiling.freezing import spelled
 from gpcore.problem import _comparable
 from tests.farm.helpers import snapshot
 from tests.in_process import gpfarm_command
@@ -147,6 +148,17 @@ def test_a_problem_that_is_used_again_follows_its_primitives_data(monkeypatch):
         monkeypatch.setattr(SETTINGS, "factor", factor, raising=False)
         large[7] = weight
         assert gpfarm.evaluate(problem, "(scaled x)").error == error
+
+
+def test_a_primitive_follows_a_modules_array_that_it_reads_in_a_comprehension(monkeypatch):
+    gpfarm.primitive("scaled")(lambda a: np.array([SETTINGS.table[7] * a for _ in range(1)])[0])
+    problem, tables = gpfarm.Regression({"x": X}, 2 * X, ["scaled"]), []
+    for weight, error in [(2.0, 0), (3.0, X.sum())]:
+        monkeypatch.setitem(vars(SETTINGS), "table", np.full(200_000, weight))
+        tables.append(weakref.ref(SETTINGS.table))
+        assert gpfarm.evaluate(problem, "(scaled x)").error == error
+    monkeypatch.undo()
+    assert all(table() is not None for table in tables)
 
 
 def test_a_changed_file_that_a_plug_in_reads_is_refused(tmp_path):
